@@ -1,0 +1,39 @@
+"""An array that knows how it should be read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class ImageData:
+    """An image with what its file or layer says about it. Every method takes one as `image`.
+
+    Attributes
+    ----------
+    data
+        The pixels.
+    options
+        Defaults for the shared options, such as `channel_axis`, `rgb`, `spacing` and `unit`.
+    """
+
+    data: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.data, dtype, copy=copy)
+
+
+def unwrap(image: Any, arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The bare image, and the caller's arguments on top of those that came with it."""
+    if not isinstance(image, ImageData):
+        return image, dict(arguments)
+    own = image.options
+    given = {
+        name: value for name, value in arguments.items() if value is not None or name not in own
+    }
+    return image.data, {**own, **given}

@@ -1,0 +1,1 @@
+"""Files: images, models, results, palettes and tables."""

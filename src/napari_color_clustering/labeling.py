@@ -1,0 +1,83 @@
+"""Mapping a model back onto pixels, and measuring the classes."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from .classifiers import Classifier, ColorClassifier
+from .core.arrays import Array, Floats, as_points
+from .core.blocks import BLOCK_ROWS, map_blocks, split
+from .core.tally import Tally, tally
+from .pixels import Pixels
+from .ranges import UnitChange
+
+# Each task returns a tally of all classes, so their number has to stay bounded.
+_MOST_TASKS = 256
+
+
+def label_dtype(classes: int) -> type[np.uint8 | np.uint16]:
+    return np.uint8 if classes <= 255 else np.uint16
+
+
+def label_and_measure(
+    pixels: Pixels, classifier: Classifier, units: UnitChange, targets: Array, palette: Array
+) -> tuple[Array, Tally]:
+    """Give each pixel the label `targets[class]`, and tally the labels against `palette`."""
+    if not isinstance(classifier, ColorClassifier):
+        labels = classifier.label_pixels(pixels, units, targets)
+        return labels, measure(pixels, labels, palette)
+    wide_targets = targets.astype(np.int64)
+    index = pixels.index
+    rows = index.histogram.colors if index else pixels.colors
+    labels = np.zeros(len(rows), targets.dtype)
+
+    def decide(block: slice, chosen: Array | slice, colors: Floats) -> Array:
+        found: Array = wide_targets.take(classifier.classify(units.to_model(colors), units.model))
+        labels[block][chosen] = found
+        return found
+
+    if index is None:
+        return labels, _sweep(rows, None, pixels.valid, palette, decide, "Labeling")
+    sums = _sweep(rows, index.histogram.counts, None, palette, decide, "Labeling")
+    return index.paint(labels), sums
+
+
+def measure(pixels: Pixels, labels: Array, palette: Array) -> Tally:
+    """Tally (N,) labels from 0 to K."""
+
+    def look_up(block: slice, chosen: Array | slice, colors: Floats) -> Array:
+        found = labels[block][chosen].astype(np.int64)
+        if pixels.valid is not None and pixels.rows.dtype.kind == "f":
+            # A brush can put a pixel that is not finite in a class. It gets the class's color.
+            blank = ~np.isfinite(colors).all(axis=0)
+            colors[:, blank] = palette[found[blank] - 1].T
+        return found
+
+    return _sweep(pixels.colors, None, None, palette, look_up, "Measuring")
+
+
+def _sweep(
+    rows: Array,
+    counts: Array | None,
+    valid: Array | None,
+    palette: Array,
+    labels_of: Callable[[slice, Array | slice, Floats], Array],
+    stage: str,
+) -> Tally:
+    references = np.zeros((len(palette) + 1, palette.shape[1]))
+    references[1:] = palette
+    ones = np.ones(BLOCK_ROWS)
+
+    def tally_block(block: slice) -> Tally:
+        chosen = (
+            slice(None) if valid is None or valid[block].all() else np.flatnonzero(valid[block])
+        )
+        colors = as_points(rows[block][chosen])
+        weights = ones[: colors.shape[1]] if counts is None else counts[block].astype(np.float64)
+        return tally(colors, weights, labels_of(block, chosen, colors), references)
+
+    blocks = split(len(rows))
+    tasks = [blocks[task] for task in split(len(blocks), -(-len(blocks) // _MOST_TASKS))]
+    sums = map_blocks(lambda task: reduce(Tally.plus, map(tally_block, task)), tasks, stage)
+    return Tally(*(column[1:] for column in reduce(Tally.plus, sums)))

@@ -1,0 +1,113 @@
+"""K-means, which Wen and Celebi call hard c-means."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.arrays import Floats, as_points
+from ..core.breathing import breathe
+from ..core.lloyd import lloyd
+from ..core.nearest import nearest
+from ..formats import Space
+from ..method import clusterer
+from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
+from ..pipeline import Fit
+from ..source import Source
+from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
+
+_STRIDE = 1.8
+_BEST_ROUNDS = 24
+
+
+@clusterer("K-means", main=("n_clusters", "space", "mode"))
+def kmeans(
+    source: Source,
+    /,
+    n_clusters: ClassCount = 8,
+    *,
+    space: Space = "rgb",
+    mode: Literal["fast", "exact", "best"] = "fast",
+    init: Start | Colors = "wu",
+    pinned: Colors | None = None,
+    max_iter: Iterations = 100,
+    tol: Tolerance = 0.001,
+    seed: Seed = 0,
+    **shared: Any,
+) -> Fit:
+    """Find the colors that leave the least squared error, and give each pixel the nearest.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of classes.
+    space
+        Where distance is measured. "rgb" is the image's own channels, whatever they are. "lab"
+        (CIELAB) and "oklab" follow what the eye sees, and need a color image.
+    mode
+        "fast" fits on binned colors. "exact" is Lloyd's algorithm on every pixel. "best" takes
+        several times as long as "fast", for a lower error.
+    init
+        The start: a preclusterer, "kmeans++", or `n_clusters` colors.
+    pinned
+        Colors that the palette must keep, as hex codes or in the image's units. They count toward
+        `n_clusters`.
+    max_iter
+        The most passes of Lloyd's algorithm in one descent.
+    tol
+        Stop when a pass lowers the error by this share or less.
+    seed
+        For "kmeans++" and for mode "best".
+
+    References
+    ----------
+    Q. Wen and M. E. Celebi, "Hard versus fuzzy c-means clustering for color quantization".
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> result = kmeans(data.coffee(), n_clusters=5, space="lab")
+    >>> result.labels.shape, result.palette.shape
+    ((400, 600), (5, 3))
+    """
+    exact = mode == "exact"
+    histogram, format = source.histogram(n_clusters, exact=exact), source.format
+    pins = format.read_colors(pinned, "pinned") if pinned else None
+    if len(histogram) <= n_clusters and pins is None:
+        return fit_own_colors(histogram, format, space, n_clusters)
+    if exact:
+        points = format.to_space(as_points(histogram.colors), space)
+        weights = histogram.counts.astype(np.float64)
+    else:
+        points, weights = coarse_colors(histogram, format, space, n_clusters)
+    centers = starting_centers(
+        histogram, format, space, points, weights, n_clusters, init, seed, exact
+    )
+    fixed = 0
+    if pins is not None:
+        centers, fixed = _with_pins(centers, format.to_space(pins, space)), pins.shape[1]
+    stride = 1.0 if exact else _STRIDE
+    clusters = lloyd(points, weights, centers, max_iter, tol, stride=stride, pinned=fixed)
+    passes = clusters.iterations
+    if mode == "best":
+        clusters = breathe(points, weights, clusters, _BEST_ROUNDS, seed, fixed)
+        passes = clusters.iterations
+        points, weights = coarse_colors(histogram, format, space, n_clusters, detail=8)
+        clusters = lloyd(
+            points, weights, clusters.centers, max_iter, tol / 4, stride=stride, pinned=fixed
+        )
+        passes += clusters.iterations
+    fit = settle(histogram, format, space, clusters.centers, rounded=not exact, pinned=pins)
+    return replace(fit, iterations=passes, converged=clusters.converged)
+
+
+def _with_pins(centers: Floats, pins: Floats) -> Floats:
+    """Put the (D, P) pins first, each in place of the center that is nearest to it."""
+    if pins.shape[1] > len(centers):
+        raise ValueError(
+            f"There are {pins.shape[1]} pinned colors, but n_clusters is {len(centers)}. "
+            "It counts them too, so raise it."
+        )
+    for pin in pins.T:
+        centers = np.delete(centers, nearest(pin[:, None], centers)[0], axis=0)
+    return np.concatenate([pins.T, centers])

@@ -1,0 +1,115 @@
+"""The path that every method takes: image, pixels, fit, model, labels, result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .classes import Classes
+from .classifiers import Classifier
+from .core.arrays import Array
+from .image_data import unwrap
+from .labeling import label_and_measure, label_dtype
+from .model import Model
+from .options import Options, check_options
+from .pixels import Pixels, read_pixels
+from .ranges import UnitChange, reconcile
+from .result import Result, palette_for
+from .source import Source
+
+# The options that a model keeps, as defaults for `apply`.
+REMEMBERED = ("channel_axis", "rgb", "volume")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What a method finds, with its classes already in their final order."""
+
+    classifier: Classifier
+    palette: Array
+    """(K, C) in the image's dtype, from `ColorFormat.to_palette`."""
+    iterations: int = 0
+    converged: bool = True
+    notes: tuple[str, ...] = ()
+
+
+def fit_model(
+    name: str, fit: Callable[..., Fit], parameters: dict[str, Any], source: Source
+) -> tuple[Model, Fit]:
+    found = fit(source, **parameters)
+    options = {option: getattr(source.options, option) for option in REMEMBERED}
+    classes = Classes.unedited(len(found.palette))
+    model = Model(
+        name, parameters, options, source.format, found.classifier, found.palette, classes
+    )
+    return model, found
+
+
+def fit_and_label(
+    name: str, fit: Callable[..., Fit], parameters: dict[str, Any], image: Any, options: Options
+) -> Result:
+    pixels = read_pixels(image, options)
+    model, found = fit_model(name, fit, parameters, Source(lambda: iter([pixels]), options))
+    result = _label(model, pixels, UnitChange(model.format, model.format))
+    return replace(
+        result, iterations=found.iterations, converged=found.converged, notes=found.notes
+    )
+
+
+def apply_model(model: Model, image: Any, arguments: Mapping[str, Any]) -> Result:
+    if "standardize" in arguments:
+        raise TypeError("standardize belongs to the fit: a model keeps the weights that it found.")
+    image, arguments = unwrap(image, arguments)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    options = check_options(_defaults(model, _shape_of(image), given) | given)
+    pixels = read_pixels(image, options)
+    units = reconcile(pixels.own_format(options), model.format, options.value_range is not None)
+    return _label(model, pixels, units)
+
+
+def _shape_of(image: Any) -> tuple[int, ...]:
+    if isinstance(image, list | tuple) and image:
+        return (len(image), *_shape_of(image[0]))
+    return tuple(np.shape(image))
+
+
+def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Read the image as the fitted one was read, as far as its shape allows."""
+    defaults, format = dict(model.options), model.format
+    lengths = (3, 4) if format.kind == "rgb" else (format.channels,)
+    axes = [given.get("channel_axis", defaults["channel_axis"])]
+    if (
+        format.kind != "gray"
+        and "channel_axis" not in given
+        and (len(shape) > 2 or defaults["rgb"])
+    ):
+        axes.append(-1)
+    suited = [
+        axis
+        for axis in axes
+        if axis is not None and -len(shape) <= axis < len(shape) and shape[axis] in lengths
+    ]
+    if suited:
+        defaults |= {"channel_axis": suited[0], "rgb": format.kind == "rgb"}
+    elif format.kind == "rgb" or len(shape) < 3:
+        # The usual rules then say what the image is, so that the refusal can name it.
+        defaults |= {"channel_axis": None, "rgb": None}
+    has_channels = bool(suited) or "channel_axis" in given
+    defaults["volume"] = defaults["volume"] and len(shape) - has_channels >= 3
+    return defaults
+
+
+def _label(model: Model, pixels: Pixels, units: UnitChange) -> Result:
+    targets = np.array(model.classes.targets, label_dtype(model.n_clusters))
+    palette = palette_for(model, units)
+    labels, sums = label_and_measure(pixels, model.classifier, units, targets, palette)
+    return Result(
+        labels.reshape(pixels.layout.shape),
+        model,
+        pixels.layout,
+        units.image,
+        sums,
+        pixels.without_index(),
+        pixels.fingerprint(),
+    )

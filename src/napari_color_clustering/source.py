@@ -1,0 +1,92 @@
+"""What a fit looks at: one image, or several, one at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .core import distinct
+from .core.arrays import Array, as_points, read_only
+from .core.histogram import Histogram
+from .formats import ColorFormat
+from .options import Options
+from .pixels import Pixels
+from .ranges import find_format, reconcile
+
+# Pixels sampled per class where colors cannot all be counted. The error that sampling adds is
+# about the inverse of this, times a few.
+_SAMPLE_PER_CLASS = 512
+_SAMPLE_LIMITS = (1 << 16, 1 << 20)
+
+
+class Source:
+    """`read` yields the images' pixels afresh on each call, so none needs to stay in memory."""
+
+    def __init__(self, read: Callable[[], Iterator[Pixels]], options: Options) -> None:
+        self._read = read
+        self.options = options
+        self._histograms: dict[int | None, Histogram] = {}
+        first = next(read(), None)
+        if first is None:
+            raise ValueError("There are no images to fit. Pass at least one.")
+        self.layout = first.layout
+        self._dtype = first.rows.dtype
+
+    def parts(self) -> Iterator[Pixels]:
+        """Each image, in the dtype and units of the first."""
+        images = self._read()
+        pixels = next(images)
+        lead, alone = None, pixels
+        yield pixels
+        for pixels in images:
+            if lead is None:
+                lead = alone.own_format(self.options)
+                del alone
+            yield self._like(pixels, lead)
+
+    def histogram(self, classes: int = 1, *, exact: bool = False) -> Histogram:
+        """The colors of all images, in enough detail to fit this many classes.
+
+        It is exact for pixels of up to three bytes, for images of few colors, and when asked.
+        """
+        low, high = _SAMPLE_LIMITS
+        size = None if exact else min(max(classes * _SAMPLE_PER_CLASS, low), high)
+        if size not in self._histograms:
+            merged = None
+            for pixels in self.parts():
+                part = pixels.histogram(size)
+                merged = (
+                    part if merged is None else distinct.merge([merged, part], size and 4 * size)
+                )
+            if not merged:
+                raise ValueError(
+                    "Every pixel is left out: outside the mask, transparent or not finite. "
+                    "Check the mask and the alpha channel."
+                )
+            self._histograms[size] = merged
+        return self._histograms[size]
+
+    @cached_property
+    def format(self) -> ColorFormat:
+        """Ask for the histogram first, and this reuses it."""
+
+        def colors() -> tuple[Array, Array]:
+            histogram = next(iter(self._histograms.values()), None) or self.histogram()
+            return histogram.colors, histogram.counts
+
+        return find_format(self.layout, self._dtype, self.options, colors)
+
+    def _like(self, pixels: Pixels, lead: ColorFormat) -> Pixels:
+        found = pixels.own_format(replace(self.options, standardize=False))
+        change = reconcile(found, lead, self.options.value_range is not None)
+        if found.dtype == lead.dtype:
+            return pixels
+        if not lead.has_color:
+            raise ValueError(
+                f"The images are {lead.dtype} and {found.dtype}, and only RGB is converted between "
+                "dtypes. Bring them to one dtype and scale first."
+            )
+        colors = np.nan_to_num(as_points(pixels.colors))
+        rows = read_only(lead.to_palette(change.to_model(colors)))
+        return Pixels(rows, pixels.valid, replace(pixels.layout, alpha=False))
