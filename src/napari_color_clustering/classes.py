@@ -29,7 +29,7 @@ class Classes:
         return [name or f"class {label}" for label, name in enumerate(self.names, start=1)]
 
     def sent_to(self, labels: Iterable[int], target: int) -> Self:
-        """Give the pixels of `labels`, and of all that were merged into them, the label `target`."""
+        """Give the pixels of `labels`, and of all merged into them, the label `target`."""
         moved = {self.check(label) for label in labels}
         if target and (now := self.targets[self.check(target) - 1]) != target:
             fate = f"merged into class {now}" if now else "discarded"

@@ -34,7 +34,7 @@ class Classifier(ABC):
 
     @abstractmethod
     def check(self, classes: int, format: ColorFormat) -> None:
-        """Raise ValueError unless the fields suit these. Kernels trust what a file says after this."""
+        """Raise ValueError unless the fields suit these. After this, kernels trust a file."""
 
     def label_pixels(self, pixels: Pixels, units: UnitChange, labels: Array) -> Array:
         """(N,): `labels[class]` for each pixel, or 0. For classifiers that look at neighbors."""

@@ -46,7 +46,8 @@ class Histogram:
         """The number of bins at each height, from the leaves (0) to the root."""
         forks = np.zeros(64, np.int64)
         _count_forks(self.forks, forks)
-        return np.add(forks[::-1].cumsum()[::-1][1:], 1)
+        forks[-1] += 1  # The first color opens a bin at every height.
+        return forks[::-1].cumsum()[::-1][1:]
 
     def bins(self, most: int, least: int = 1) -> Bins:
         """The finest bins that number `most` or fewer, or finer ones if `least` needs them."""

@@ -42,8 +42,8 @@ def lloyd(
 ) -> Clusters:
     """Alternate nearest centers and means until (J_prev - J) / J <= tol.
 
-    A `stride` between 1 and 2 carries each center past its mean (Jancey's update). That still lowers
-    the error at every step, and crosses plateaus sooner. The first `pinned` centers stay put.
+    A `stride` between 1 and 2 carries each center past its mean (Jancey's update). That still
+    lowers the error at every step, and crosses plateaus sooner. The first `pinned` centers stay.
     """
     blocks = split(len(weights))
     pieces = [np.ascontiguousarray(points[:, block]) for block in blocks]

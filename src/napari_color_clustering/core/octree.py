@@ -8,7 +8,7 @@ from .histogram import Bins, Histogram
 def prune_octree(histogram: Histogram, count: int) -> Bins:
     """Merge nodes from the bottom, the least populous first, until `count` leaves are left.
 
-    Every level below the last one with enough nodes would be merged whole, so the work starts there.
+    Every level below the last one with enough nodes would be merged whole, so work starts there.
     """
     height = histogram.height_with(count) // histogram.axes * histogram.axes
     leaves = histogram.bins_at(height)
