@@ -3,16 +3,15 @@
 import numpy as np
 
 from .arrays import Floats
-from .lloyd import Clusters, lloyd
-from .progress import progress, report
+from .lloyd import STRIDE, Clusters, lloyd
+from .progress import stage
 from .sort_means import neighbor_lists
 
-_STRIDE = 1.8
 _PASSES = 3
 
 
 def breathe(
-    points: Floats, weights: Floats, best: Clusters, rounds: int, seed: int, pinned: int = 0
+    points: Floats, weights: Floats, best: Clusters, rounds: int, seed: int, max_iter: int, tol: float, pinned: int,
 ) -> Clusters:
     """Add centers where the error is high, let all settle, and merge as many where it costs least.
 
@@ -23,15 +22,14 @@ def breathe(
     passes = best.iterations
     depth = max(count / 6, 2.0)
     for done in range(rounds):
-        report("Improving", done / rounds)
         extra = min(int(generator.integers(1, round(depth) + 1)), count, len(weights) - count)
         if extra < 1 or best.error == 0:
             break
-        with progress(None):
+        with stage("Improving", done / rounds, (done + 1) / rounds):
             centers = _add_centers(points, weights, best, extra, generator)
-            wide = lloyd(points, weights, centers, _PASSES, 0, stride=_STRIDE, pinned=pinned)
+            wide = lloyd(points, weights, centers, _PASSES, 0, stride=STRIDE, pinned=pinned)
             centers = _merge_centers(wide.centers, wide.sums.counts, count, pinned)
-            trial = lloyd(points, weights, centers, 12, 2e-3, stride=_STRIDE, pinned=pinned)
+            trial = lloyd(points, weights, centers, max_iter, tol, stride=STRIDE, pinned=pinned)
         passes += wide.iterations + trial.iterations
         if trial.error < best.error:
             best = trial

@@ -6,15 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Floats
-from .blocks import map_blocks, split
+from .blocks import BLOCK_ROWS, map_blocks, split
+from .jit import kernel
 from .nearest import nearest
 from .progress import report
 from .sort_means import neighbor_lists, search_from
 from .tally import Tally, tally
 
+STRIDE = 1.8
 # Bounding boxes prune better than sort-means in a color's three axes, and hardly at all in many.
 _SORT_MEANS_AXES = 4
 _SORT_MEANS_CENTERS = 64
+# Points times centers that are worth waking another thread for.
+_PAIRS_PER_BLOCK = 3 << 18
 
 
 class Clusters(NamedTuple):
@@ -45,7 +49,7 @@ def lloyd(
     A `stride` between 1 and 2 carries each center past its mean (Jancey's update). That still
     lowers the error at every step, and crosses plateaus sooner. The first `pinned` centers stay.
     """
-    blocks = split(len(weights))
+    blocks = split(len(weights), min(max(_PAIRS_PER_BLOCK // len(centers), 1024), BLOCK_ROWS))
     pieces = [np.ascontiguousarray(points[:, block]) for block in blocks]
     index, distance = np.empty(len(weights), np.int64), np.empty(len(weights))
     sort_means = len(points) >= _SORT_MEANS_AXES and len(centers) >= _SORT_MEANS_CENTERS
@@ -65,20 +69,43 @@ def lloyd(
         work = partial(assign, centers, lists)
         sums = reduce(Tally.plus, map_blocks(work, range(len(blocks)), stage))
         iteration += 1
-        means = sums.means(centers)
-        means[:pinned] = centers[:pinned]
-        steps = means - centers
-        objective = float(sums.squared.sum())
-        error = max(objective - float((sums.counts * (steps * steps).sum(axis=1)).sum()), 0.0)
-        empty = pinned + np.flatnonzero(sums.counts[pinned:] == 0)
+        centers, means = centers.copy(), np.empty(centers.shape)
+        objective, error, vacant = _update(
+            sums.counts, sums.offsets, sums.squared, pinned, stride, centers, means
+        )
         # With strides, the centers' own error swings; that of their partition falls steadily.
         measure = objective if stride == 1 else error
-        converged = previous - measure <= tol * measure and not len(empty)
-        done = converged or iteration >= max_iter
-        centers = means if done or stride == 1 else centers + stride * steps
-        if len(empty):
+        converged = previous - measure <= tol * measure and not vacant
+        if vacant:
+            empty = pinned + np.flatnonzero(sums.counts[pinned:] == 0)
             worst = np.argsort(-weights * distance, kind="stable")[: len(empty)]
-            centers[empty[: len(worst)]] = points[:, worst].T
-        if done:
-            return Clusters(centers, index, sums, error, iteration, converged)
+            centers[empty[: len(worst)]] = means[empty[: len(worst)]] = points[:, worst].T
+            # With no error left to take, moving them again is no use.
+            converged = objective == 0
+        if converged or iteration >= max_iter:
+            return Clusters(means, index, sums, error, iteration, converged)
         previous = measure
+
+
+@kernel
+def _update(
+    counts: Floats,
+    offsets: Floats,
+    squared: Floats,
+    pinned: int,
+    stride: float,
+    centers: Floats,
+    means: Floats,
+) -> tuple[float, float, int]:
+    """Move the centers. Return the error before, that about the means, and the empty classes."""
+    objective = gain = 0.0
+    vacant = 0
+    for k in range(len(centers)):
+        objective += squared[k]
+        vacant += k >= pinned and counts[k] == 0
+        for axis in range(centers.shape[1]):
+            step = offsets[k, axis] / counts[k] if k >= pinned and counts[k] > 0 else 0.0
+            gain += counts[k] * step * step
+            means[k, axis] = centers[k, axis] + step
+            centers[k, axis] += stride * step
+    return objective, max(objective - gain, 0.0), vacant

@@ -34,3 +34,11 @@ def report(stage: str, done: float) -> None:
     """Tell the callback, if there is one, how far the run is. This is where a run can stop."""
     if (callback := _callback.get()) is not None:
         callback(stage, done)
+
+
+@contextmanager
+def stage(name: str, start: float, end: float) -> Iterator[None]:
+    """Report whatever runs inside the block as the part from `start` to `end` of one stage."""
+    outer = _callback.get()
+    with progress(outer and (lambda _, done: outer(name, start + done * (end - start)))):
+        yield

@@ -47,7 +47,7 @@ def tally(points: Floats, weights: Floats, index: Array, colors: Floats) -> Tall
     sums = np.zeros((len(colors), 3 + len(points)))
     contiguous = np.ascontiguousarray
     _add(contiguous(points), weights, index, np.array(colors, np.float64, order="C"), sums)
-    return Tally(sums[:, 0], sums[:, 3:], sums[:, 1], sums[:, 2])
+    return Tally(sums[:, 0].copy(), sums[:, 3:].copy(), sums[:, 1].copy(), sums[:, 2].copy())
 
 
 @kernel

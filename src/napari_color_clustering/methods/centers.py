@@ -12,6 +12,7 @@ from ..core.histogram import Histogram
 from ..core.nearest import nearest
 from ..core.octree import prune_octree
 from ..core.seeding import kmeans_plus_plus
+from ..core.thinning import thin
 from ..formats import ColorFormat, Space
 from ..parameters import Colors
 from ..pipeline import Fit
@@ -29,9 +30,11 @@ def coarse_colors(
 ) -> tuple[Floats, Floats]:
     """Points and weights of `detail` times the bins that it takes to fit `count` classes."""
     # Bins in many dimensions are too wide to stand for their colors.
-    most = len(histogram) if format.channels > 3 else detail * (2048 + 32 * count)
-    bins = histogram.bins(most, least=count)
-    return format.to_space(bins.colors, space), bins.weights
+    if format.channels > 3:
+        return format.to_space(as_points(histogram.colors), space), histogram.counts.astype(float)
+    wanted = detail * (768 + 16 * count)
+    bins = histogram.bins(6 * wanted, least=count)
+    return thin(format.to_space(bins.colors, space), bins.weights, wanted)
 
 
 def precluster_colors(
@@ -43,7 +46,7 @@ def precluster_colors(
     if format.is_8_bit_rgb and format.gains is None and histogram.nodes[_CELL_HEIGHT] >= count:
         cells = histogram.bins_at(_CELL_HEIGHT)
         return split_boxes(cells.colors, cells.weights, count, _RULES[method], _CELL).T.copy()
-    points, weights = coarse_colors(histogram, format, "rgb", count, detail=2)
+    points, weights = coarse_colors(histogram, format, "rgb", count, detail=4)
     return format.from_space(split_boxes(points, weights, count, _RULES[method]).T.copy(), "rgb")
 
 

@@ -1,13 +1,14 @@
 """K-means, which Wen and Celebi call hard c-means."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from ..core.arrays import Floats, as_points
 from ..core.breathing import breathe
-from ..core.lloyd import lloyd
+from ..core.lloyd import STRIDE, lloyd
 from ..core.nearest import nearest
 from ..formats import Space
 from ..method import clusterer
@@ -16,8 +17,8 @@ from ..pipeline import Fit
 from ..source import Source
 from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
 
-_STRIDE = 1.8
-_BEST_ROUNDS = 24
+# How many times the usual points each further stage fits on, and its rounds at up to 32 classes.
+_BEST_STAGES = ((2, 36), (16, 0))
 
 
 @clusterer("K-means", main=("n_clusters", "space", "mode"))
@@ -57,7 +58,7 @@ def kmeans(
     tol
         Stop when a pass lowers the error by this share or less.
     seed
-        For "kmeans++" and for mode "best".
+        For "kmeans++", and for the moves that "fast" and "best" try.
 
     References
     ----------
@@ -86,16 +87,20 @@ def kmeans(
     fixed = 0
     if pins is not None:
         centers, fixed = _with_pins(centers, format.to_space(pins, space)), pins.shape[1]
-    stride = 1.0 if exact else _STRIDE
-    clusters = lloyd(points, weights, centers, max_iter, tol, stride=stride, pinned=fixed)
+    if exact:
+        clusters = lloyd(points, weights, centers, max_iter, tol, pinned=fixed)
+    else:
+        descend = partial(lloyd, max_iter=max_iter, stride=STRIDE, pinned=fixed)
+        clusters = descend(points, weights, centers, tol=5 * tol)
+        # A round moves a sixth of the centers, so with many of them one round is sure to gain.
+        rounds = 2 if n_clusters <= 64 else 1
+        clusters = breathe(points, weights, clusters, rounds, seed, max_iter, 2 * tol, fixed)
     passes = clusters.iterations
-    if mode == "best":
-        clusters = breathe(points, weights, clusters, _BEST_ROUNDS, seed, fixed)
-        passes = clusters.iterations
-        points, weights = coarse_colors(histogram, format, space, n_clusters, detail=8)
-        clusters = lloyd(
-            points, weights, clusters.centers, max_iter, tol / 4, stride=stride, pinned=fixed
-        )
+    for detail, rounds in _BEST_STAGES if mode == "best" else ():
+        points, weights = coarse_colors(histogram, format, space, n_clusters, detail)
+        clusters = descend(points, weights, clusters.centers, tol=tol / 4)
+        rounds = round(rounds * min(32 / n_clusters, 1) ** 0.5)
+        clusters = breathe(points, weights, clusters, rounds, seed + 1, max_iter, tol, fixed)
         passes += clusters.iterations
     fit = settle(histogram, format, space, clusters.centers, rounded=not exact, pinned=pins)
     return replace(fit, iterations=passes, converged=clusters.converged)
