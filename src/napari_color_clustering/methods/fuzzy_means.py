@@ -1,0 +1,117 @@
+"""Fuzzy c-means."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from ..classifiers import NearestCenter
+from ..core.arrays import Array, Floats, as_points
+from ..core.fuzzy_descent import FuzzyProblem
+from ..core.geometry import Geometry
+from ..core.memberships import memberships
+from ..core.nearest import nearest
+from ..formats import ColorFormat, Space
+from ..method import clusterer
+from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
+from ..pipeline import Fit
+from ..source import Source
+from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
+from .soft_centers import Fuzziness, Mode, require_fuzziness
+
+_STRIDE = 1.8
+
+
+@dataclass(frozen=True, eq=False)
+class FuzzyCenters(NearestCenter):
+    kind = "fuzzy_centers"
+    soft = True
+
+    m: float
+
+    def check(self, classes: int, format: ColorFormat) -> None:
+        super().check(classes, format)
+        require_fuzziness(self.m)
+
+    def memberships(self, colors: Floats, format: ColorFormat) -> Array:
+        points = np.ascontiguousarray(format.to_space(colors, self.space))
+        labels = nearest(points, self.centers)[0]
+        return memberships(Geometry(), points, self.centers, float(self.m), labels)
+
+    def details(self) -> dict[str, Any]:
+        return {"centers": self.centers.copy()}
+
+
+@clusterer("Fuzzy c-means", main=("n_clusters", "m", "space"), soft=True)
+def fuzzy_cmeans(
+    source: Source,
+    /,
+    n_clusters: ClassCount = 8,
+    *,
+    m: Fuzziness = 2.0,
+    space: Space = "rgb",
+    mode: Mode = "fast",
+    init: Start | Colors = "wu",
+    max_iter: Iterations = 300,
+    tol: Tolerance = 0.00001,
+    seed: Seed = 0,
+    **shared: Any,
+) -> Fit:
+    """Give every pixel a share in every class, larger for the nearer centers.
+
+    A pixel's label is the class in which its membership is highest.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of classes.
+    m
+        How soft the classes are. Near 1 they are those of `kmeans`.
+    space
+        Where distance is measured. "rgb" is the image's own channels, whatever they are. "lab"
+        (CIELAB) and "oklab" follow what the eye sees, and need a color image.
+    mode
+        "fast" fits on binned colors. "exact" is the textbook algorithm on every pixel.
+    init
+        The start: a preclusterer, "kmeans++", or `n_clusters` colors.
+    max_iter
+        The most passes in one descent.
+    tol
+        Stop when a pass lowers the objective by this share or less.
+    seed
+        For "kmeans++".
+
+    References
+    ----------
+    Q. Wen and M. E. Celebi, "Hard versus fuzzy c-means clustering for color quantization".
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> result = fuzzy_cmeans(data.coffee(), n_clusters=4)
+    >>> result.memberships().shape
+    (4, 400, 600)
+    """
+    exact = mode == "exact"
+    histogram, format = source.histogram(n_clusters, exact=exact), source.format
+    if len(histogram) <= n_clusters:
+        return _softened(fit_own_colors(histogram, format, space, n_clusters), m)
+    if exact:
+        points = format.to_space(as_points(histogram.colors), space)
+        weights = histogram.counts.astype(np.float64)
+    else:
+        points, weights = coarse_colors(histogram, format, space, n_clusters)
+    centers = starting_centers(
+        histogram, format, space, points, weights, n_clusters, init, seed, exact
+    )
+    # Sums on top of a large offset would lose the differences between colors.
+    origin = points[:, len(weights) // 2]
+    problem = FuzzyProblem(Geometry(), points - origin[:, None], weights, m)
+    found = problem.descend(centers - origin, max_iter, tol, 1.0 if exact else _STRIDE)
+    fit = settle(histogram, format, space, found.centers + origin, rounded=False)
+    return replace(_softened(fit, m), iterations=found.iterations, converged=found.converged)
+
+
+def _softened(fit: Fit, m: float) -> Fit:
+    hard = cast("NearestCenter", fit.classifier)
+    return replace(fit, classifier=FuzzyCenters(hard.centers, hard.space, m))
