@@ -24,6 +24,13 @@ class ImageData:
     data: Any
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    def __getitem__(self, region: slice | tuple[slice, ...]) -> "ImageData":
+        """Crop with plain slices, which keep every axis and so what is known about it."""
+        parts = region if isinstance(region, tuple) else (region,)
+        if not all(isinstance(part, slice) and part.step in (None, 1) for part in parts):
+            raise TypeError("Crop an ImageData with slices such as [3:4], or index its .data.")
+        return ImageData(self.data[parts], self.options)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)
 

@@ -21,19 +21,36 @@ def label_dtype(classes: int) -> type[np.uint8 | np.uint16]:
 
 
 def label_and_measure(
-    pixels: Pixels, classifier: Classifier, units: UnitChange, targets: Array, palette: Array
+    pixels: Pixels,
+    classifier: Classifier,
+    units: UnitChange,
+    targets: Array,
+    palette: Array,
+    known: Array | None = None,
 ) -> tuple[Array, Tally]:
-    """Give each pixel the label `targets[class]`, and tally the labels against `palette`."""
+    """Give each pixel the label `targets[class]`, and tally the labels against `palette`.
+
+    `known` is the class of each color of the pixels' index, if there is one. It is overwritten.
+    """
     if not isinstance(classifier, ColorClassifier):
         labels = classifier.label_pixels(pixels, units, targets)
         return labels, measure(pixels, labels, palette)
     wide_targets = targets.astype(np.int64)
     index = pixels.index
     rows = index.histogram.colors if index else pixels.colors
-    labels = np.zeros(len(rows), targets.dtype)
+    known = known if index else None
+    labels = (
+        np.zeros(len(rows), targets.dtype)
+        if known is None
+        else known.astype(targets.dtype, copy=False)
+    )
 
     def decide(block: slice, chosen: Array | slice, colors: Floats) -> Array:
-        found: Array = wide_targets.take(classifier.classify(units.to_model(colors), units.model))
+        if known is not None:
+            classes = known[block]
+        else:
+            classes = classifier.classify(units.to_model(colors), units.model)
+        found: Array = wide_targets.take(classes)
         labels[block][chosen] = found
         return found
 
@@ -55,6 +72,19 @@ def measure(pixels: Pixels, labels: Array, palette: Array) -> Tally:
         return found
 
     return _sweep(pixels.colors, None, None, palette, look_up, "Measuring")
+
+
+def remeasure(pixels: Pixels, before: Array, sums: Tally, after: Array, palette: Array) -> Tally:
+    """Tally the labels `after`, given the `sums` of those `before`. A brush stroke costs little."""
+    differs = before != after
+    if np.count_nonzero(differs) > len(after) // 8:
+        return measure(pixels, after, palette)
+    changed = np.flatnonzero(differs)
+    part = Pixels(
+        pixels.rows[changed], None if pixels.valid is None else pixels.valid[changed], pixels.layout
+    )
+    lost, gained = (measure(part, labels[changed], palette) for labels in (before, after))
+    return sums.plus(Tally(*(-column for column in lost))).plus(gained)
 
 
 def _sweep(

@@ -12,7 +12,7 @@ from .core.regions import connected_objects
 from .layout import Layout
 from .limits import require_memory
 from .model import Model
-from .tables import _sizes
+from .tables import size_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +68,7 @@ class Objects:
             "class_name": pd.array(self.model.names, "str").take(rows),
             "hex": pd.array(self.model.hex, "str").take(rows),
         }
-        return pd.DataFrame(columns | _sizes(self.counts, self.layout, self.layout.volume))
+        return pd.DataFrame(columns | size_columns(self.counts, self.layout, self.layout.volume))
 
 
 def split_objects(result: "Result") -> Objects:

@@ -33,6 +33,8 @@ class Options:
         The size of a pixel along the last axes of the labels, for areas and volumes.
     unit
         The unit of `spacing`, such as "µm".
+    min_size
+        Specks of fewer pixels than this take the class of their surroundings. 0 keeps them all.
     """
 
     mask: Mask | None = None
@@ -43,6 +45,7 @@ class Options:
     volume: bool = False
     spacing: Numbers | None = None
     unit: str | None = None
+    min_size: Annotated[int, Range(0, 10**9)] = 0
 
 
 SHARED = read_parameters(Options)

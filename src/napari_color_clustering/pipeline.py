@@ -9,6 +9,7 @@ import numpy as np
 from .classes import Classes
 from .classifiers import Classifier
 from .core.arrays import Array
+from .core.regions import absorb_specks
 from .image_data import unwrap
 from .labeling import label_and_measure, label_dtype
 from .model import Model
@@ -19,7 +20,7 @@ from .result import Result, palette_for
 from .source import Source
 
 # The options that a model keeps, as defaults for `apply`.
-REMEMBERED = ("channel_axis", "rgb", "volume")
+REMEMBERED = ("channel_axis", "rgb", "volume", "min_size")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Fit:
     iterations: int = 0
     converged: bool = True
     notes: tuple[str, ...] = ()
+    assignment: Array | None = None
+    """The class of each color of the source's histogram, if the fit has worked that out anyway."""
 
 
 def fit_model(
@@ -51,7 +54,9 @@ def fit_and_label(
 ) -> Result:
     pixels = read_pixels(image, options)
     model, found = fit_model(name, fit, parameters, Source(lambda: iter([pixels]), options))
-    result = _label(model, pixels, UnitChange(model.format, model.format))
+    result = _label(
+        model, pixels, UnitChange(model.format, model.format), options, found.assignment
+    )
     return replace(
         result, iterations=found.iterations, converged=found.converged, notes=found.notes
     )
@@ -65,7 +70,7 @@ def apply_model(model: Model, image: Any, arguments: Mapping[str, Any]) -> Resul
     options = check_options(_defaults(model, _shape_of(image), given) | given)
     pixels = read_pixels(image, options)
     units = reconcile(pixels.own_format(options), model.format, options.value_range is not None)
-    return _label(model, pixels, units)
+    return _label(model, pixels, units, options)
 
 
 def _shape_of(image: Any) -> tuple[int, ...]:
@@ -100,11 +105,13 @@ def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) ->
     return defaults
 
 
-def _label(model: Model, pixels: Pixels, units: UnitChange) -> Result:
+def _label(
+    model: Model, pixels: Pixels, units: UnitChange, options: Options, known: Array | None = None
+) -> Result:
     targets = np.array(model.classes.targets, label_dtype(model.n_clusters))
     palette = palette_for(model, units)
-    labels, sums = label_and_measure(pixels, model.classifier, units, targets, palette)
-    return Result(
+    labels, sums = label_and_measure(pixels, model.classifier, units, targets, palette, known)
+    result = Result(
         labels.reshape(pixels.layout.shape),
         model,
         pixels.layout,
@@ -113,3 +120,7 @@ def _label(model: Model, pixels: Pixels, units: UnitChange) -> Result:
         pixels.without_index(),
         pixels.fingerprint(),
     )
+    if options.min_size > 1:
+        cleaned = absorb_specks(result.labels, options.min_size, pixels.layout.neighbor_axes)
+        return result.with_labels(cleaned)
+    return result

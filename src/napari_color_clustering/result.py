@@ -12,7 +12,7 @@ from .core.arrays import Array, as_points
 from .core.tally import Tally
 from .formats import ColorFormat
 from .hexcodes import from_hex
-from .labeling import label_dtype, measure
+from .labeling import label_dtype, remeasure
 from .layout import Layout
 from .model import Model
 from .pixels import Pixels
@@ -20,6 +20,8 @@ from .ranges import UnitChange
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .objects import Objects
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +57,9 @@ class Result:
         return (
             f"<Result: {self.model.method}, {self.n_clusters} classes, shape {self.labels.shape}>"
         )
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # napari copies a layer's metadata, which would copy the image with it.
 
     @property
     def n_clusters(self) -> int:
@@ -163,6 +168,12 @@ class Result:
         own = labels.astype(label_dtype(self.n_clusters), order="C")
         return replace(self, labels=own, sums=self._measure(own.reshape(-1)))
 
+    def objects(self) -> "Objects":
+        """Split the classes into connected objects, each of which remembers its class."""
+        from .objects import split_objects  # That module builds on this one.
+
+        return split_objects(self)
+
     def image_pixels(self, purpose: str) -> Pixels:
         """The image, which a result refers to but does not copy."""
         if self.pixels is None:
@@ -182,7 +193,8 @@ class Result:
 
     def _measure(self, labels: Array) -> Tally:
         if self.pixels is not None and self._image_is_intact():
-            return measure(self.pixels, labels, self.fitted_palette)
+            before = self.labels.reshape(-1)
+            return remeasure(self.pixels, before, self.sums, labels, self.fitted_palette)
         counts = np.bincount(labels, minlength=self.n_clusters + 1)[1:].astype(np.float64)
         return Tally(counts, *(np.full_like(column, np.nan) for column in self.sums[1:]))
 

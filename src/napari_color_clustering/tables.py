@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def class_columns(result: "Result") -> dict[str, Any]:
     """The columns of `Result.table`, for callers that need no DataFrame."""
-    columns = _identity(result) | _sizes(result.counts, result.layout, result.layout.volume)
+    columns = _identity(result) | size_columns(result.counts, result.layout, result.layout.volume)
     means = result.sums.means(result.fitted_palette.astype(np.float64))
     means[result.counts == 0] = np.nan
     names = result.format.channel_names
@@ -48,7 +48,7 @@ def slice_table(result: "Result") -> "pd.DataFrame":
         positions = np.unravel_index(columns["slice"], outer)
         columns |= {f"axis_{axis}": values for axis, values in enumerate(positions)}
     columns |= {name: np.tile(values, len(planes)) for name, values in _identity(result).items()}
-    return pd.DataFrame(columns | _sizes(counts[:, 1:], result.layout, volume=False))
+    return pd.DataFrame(columns | size_columns(counts[:, 1:], result.layout, volume=False))
 
 
 def _identity(result: "Result") -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _identity(result: "Result") -> dict[str, Any]:
     return {"label": np.arange(1, model.n_clusters + 1), "name": model.names, "hex": model.hex}
 
 
-def _sizes(counts: Array, layout: Layout, volume: bool) -> dict[str, Any]:
+def size_columns(counts: Array, layout: Layout, volume: bool) -> dict[str, Any]:
     fractions = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
     columns: dict[str, Any] = {"pixels": counts.ravel(), "fraction": fractions.ravel()}
     if layout.spacing:

@@ -58,7 +58,7 @@ class ColorIndex:
 
     def paint(self, values: Array) -> Array:
         """Give each pixel the value of its color, in the histogram's order; 0 if not valid."""
-        table = np.append(values, values.dtype.type(0))
+        table = values if self._valid is None else np.append(values, values.dtype.type(0))
         painted = np.empty(len(self._bytes), values.dtype)
 
         def work(block: slice) -> None:

@@ -14,6 +14,7 @@ from ..core.octree import prune_octree
 from ..core.seeding import kmeans_plus_plus
 from ..core.thinning import thin
 from ..formats import ColorFormat, Space
+from ..labeling import label_dtype
 from ..parameters import Colors
 from ..pipeline import Fit
 
@@ -114,8 +115,6 @@ def settle(
     free = np.arange(count) >= (0 if pinned is None else pinned.shape[1])
     if pinned is not None:
         colors[:, ~free] = pinned
-    witnesses = as_points(histogram.colors[:: max(len(histogram) // (1024 + 16 * count), 1)])
-    points = format.to_space(witnesses, space)
     while True:
         palette = format.to_palette(colors)
         if rounded and format.is_8_bit_rgb:
@@ -128,12 +127,13 @@ def settle(
             free[order],
         )
         classifier = NearestCenter(np.ascontiguousarray(centers), space)
-        index, distance = nearest(points, centers)
-        empty = free & (np.bincount(index, minlength=count) == 0)
-        if empty.any():
-            empty &= ~_classes_in_use(histogram, format, classifier)
+        assignment, used = _assign(histogram, format, classifier)
+        empty = free & ~used
         if not empty.any():
-            return Fit(classifier, palette)
+            return Fit(classifier, palette, assignment=assignment)
+        witnesses = as_points(histogram.colors[:: max(len(histogram) // (1024 + 16 * count), 1)])
+        points = format.to_space(witnesses, space)
+        distance = nearest(points, centers)[1]
         worst = np.argsort(-distance, kind="stable")[: empty.sum()]
         worst = worst[distance[worst] > 0]
         if not len(worst):  # The colors that are left differ only beyond white or black.
@@ -153,11 +153,16 @@ def fit_own_colors(histogram: Histogram, format: ColorFormat, space: Space, coun
     return Fit(NearestCenter(centers[used], space), palette[used], notes=notes)
 
 
-def _classes_in_use(histogram: Histogram, format: ColorFormat, classifier: NearestCenter) -> Array:
+def _assign(
+    histogram: Histogram, format: ColorFormat, classifier: NearestCenter
+) -> tuple[Array, Array]:
+    """The class of each color, and whether each class has any."""
+    assignment = np.empty(len(histogram), label_dtype(len(classifier.centers)))
     used = np.zeros(len(classifier.centers), bool)
 
     def work(block: slice) -> None:
-        used[classifier.classify(as_points(histogram.colors[block]), format)] = True
+        assignment[block] = index = classifier.classify(as_points(histogram.colors[block]), format)
+        used[index] = True
 
-    map_blocks(work, split(len(histogram)), "Checking classes")
-    return used
+    map_blocks(work, split(len(histogram)), "Assigning colors")
+    return assignment, used

@@ -18,7 +18,7 @@ from ..source import Source
 from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
 
 # How many times the usual points each further stage fits on, and its rounds at up to 32 classes.
-_BEST_STAGES = ((2, 36), (16, 0))
+_BEST_STAGES = ((1, 24), (3, 20), (32, 0))
 
 
 @clusterer("K-means", main=("n_clusters", "space", "mode"))
@@ -99,7 +99,7 @@ def kmeans(
     for detail, rounds in _BEST_STAGES if mode == "best" else ():
         points, weights = coarse_colors(histogram, format, space, n_clusters, detail)
         clusters = descend(points, weights, clusters.centers, tol=tol / 4)
-        rounds = round(rounds * min(32 / n_clusters, 1) ** 0.5)
+        rounds = round(rounds * min(32 / n_clusters, 1) ** (1 / 3))
         clusters = breathe(points, weights, clusters, rounds, seed + 1, max_iter, tol, fixed)
         passes += clusters.iterations
     fit = settle(histogram, format, space, clusters.centers, rounded=not exact, pinned=pins)
