@@ -33,6 +33,11 @@ class FuzzyProblem:
         self.features = geometry.features(points)
         self._terms = geometry.terms(self.features) * weights
 
+    def gaps(self, centers: Floats) -> Floats:
+        """(K, N) all at once, so only for a problem of few points."""
+        whole = slice(0, len(self.weights))
+        return self.geometry.gaps(self.features, whole, self.geometry.prototypes(centers))
+
     def descend(self, centers: Floats, max_iter: int, tol: float, stride: float = 1.0) -> Descent:
         """Update until (J_prev - J) / J <= tol, or if J need not fall, until centers move <= tol.
 
@@ -46,7 +51,7 @@ class FuzzyProblem:
             if self.geometry.monotone:
                 converged = previous - objective <= tol * objective
             else:
-                converged = float(np.vdot(moves, moves)) <= len(centers) * tol**2
+                converged = float((moves * moves).sum()) <= len(centers) * tol**2
             if converged or iteration >= max_iter:
                 return Descent(updated, objective, iteration, converged)
             centers, previous = centers + stride * moves, objective

@@ -66,11 +66,17 @@ def tiles(points: int, centers: int) -> list[slice]:
 def find_least(gaps: Floats, index: Array, least: Floats) -> None:
     for i in range(len(index)):
         index[i], least[i] = 0, FARTHEST
-    for k in range(len(gaps)):
+    last = len(gaps) - 1
+    for a in range(0, len(gaps), 4):  # Four rows a sweep save most of the loads and stores.
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        row_a, row_b, row_c, row_d = gaps[a], gaps[b], gaps[c], gaps[d]
         for i in range(len(index)):
+            left, right = min(row_a[i], row_b[i]), min(row_c[i], row_d[i])
+            left_k, right_k = b if row_b[i] < row_a[i] else a, d if row_d[i] < row_c[i] else c
+            gap, k = min(left, right), right_k if right < left else left_k
             # A maximum, where a plain select would become a slow masked store.
-            index[i] = max(index[i], k if gaps[k, i] < least[i] else 0)
-            least[i] = min(least[i], gaps[k, i])
+            index[i] = max(index[i], k if gap < least[i] else 0)
+            least[i] = min(least[i], gap)
 
 
 @kernel

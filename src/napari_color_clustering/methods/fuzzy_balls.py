@@ -15,7 +15,8 @@ from ..core.balls import (
     BallGeometry,
     MeanBallGeometry,
 )
-from ..core.fuzzy_descent import FuzzyProblem
+from ..core.fuzzy_descent import Descent, FuzzyProblem
+from ..core.fuzzy_search import Search
 from ..core.geometry import Geometry, tiles
 from ..core.memberships import memberships
 from ..core.nearest import nearest
@@ -31,9 +32,29 @@ from .soft_centers import GeometryClassifier, Mode, finish, weighted_colors
 BallStart = Literal["references", "wu", "wan", "median_cut", "octree", "kmeans++"]
 
 _BALLS = BallGeometry()
-_STRIDE = 1.8
+# The share of the mean ΔE that it is worth to part all balls, if all of them overlap.
+_OVERLAP_COST = 0.2
 # Two radii differ by at most this share of the distance between the centers.
 _STEEPEST = 0.9
+
+
+class _BallSearch(Search):
+    """Ranks by mean ΔE: the objective itself favors crowding balls onto the commonest colors."""
+
+    def score(self, problem: FuzzyProblem, descent: Descent) -> float:
+        error = (np.sqrt(nearest(problem.points, descent.centers)[1]) * problem.weights).sum()
+        overlapping = self.crowded(descent.centers).mean()
+        return float(error * (1 + _OVERLAP_COST * overlapping))
+
+    def crowded(self, centers: Floats) -> Array:
+        balls = _BALLS.prototypes(centers)
+        clearances = _BALLS.gaps(centers.T.copy(), slice(0, len(balls)), balls) - balls[:, 3]
+        np.fill_diagonal(clearances, 0)
+        overlaps: Array = clearances.min(axis=0) < 0
+        return overlaps
+
+
+_SEARCH = _BallSearch(jumps=6, rough_tol=0.15, stride=1.8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +166,8 @@ def fuzzy_color(
         "median" moves the centers down the paper's objective. "mean" is the update that the paper
         prints, which draws all centers of a photograph to one point.
     mode
-        "fast" fits on binned colors, and "exact" on every pixel.
+        "fast" fits on binned colors, and tries moving centers elsewhere, overlapping ones first.
+        "exact" is one descent on every pixel.
     init
         The start: the image's best matches for the 13 reference colors, a preclusterer,
         "kmeans++", or `n_clusters` colors.
@@ -154,7 +176,7 @@ def fuzzy_color(
     tol
         Stop when a pass moves the centers this far or less, in ΔE.
     seed
-        For "kmeans++".
+        For "kmeans++", and for the moves that "fast" tries.
 
     Examples
     --------
@@ -168,17 +190,20 @@ def fuzzy_color(
     format.require_color("fuzzy_color")
     if len(histogram) <= n_clusters:
         return finish(histogram, format, FuzzyBalls, _with_radii, None, n_clusters)
-    colors, weights = weighted_colors(histogram, format, n_clusters, mode)
-    points = FuzzyBalls.to_points(colors, format)
+    points, weights = weighted_colors(histogram, format, "lab", n_clusters, mode)
     start = "wu" if init == "references" else init
     centers = starting_centers(
         histogram, format, "lab", points, weights, n_clusters, start, seed, exact
     )
+    starts = [centers]
     if init == "references":
-        centers = _filled_up(reference_start(points, weights, n_clusters), centers)
+        starts.insert(0, _filled_up(reference_start(points, weights, n_clusters), centers))
     geometry = _BALLS if update == "median" else MeanBallGeometry()
     problem = FuzzyProblem(geometry, points, weights, BALL_EXPONENT)
-    found = problem.descend(centers, max_iter, tol, 1.0 if exact else _STRIDE)
+    if exact or update == "mean":
+        found = problem.descend(starts[0], max_iter, tol)
+    else:
+        found = _SEARCH.run(problem, starts, max_iter, tol, seed)
     fit = finish(histogram, format, FuzzyBalls, _with_radii, found.centers, n_clusters)
     return replace(fit, iterations=found.iterations, converged=found.converged)
 

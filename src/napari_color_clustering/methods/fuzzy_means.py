@@ -6,8 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from ..classifiers import NearestCenter
-from ..core.arrays import Array, Floats, as_points
+from ..core.arrays import Array, Floats
 from ..core.fuzzy_descent import FuzzyProblem
+from ..core.fuzzy_search import Search
 from ..core.geometry import Geometry
 from ..core.memberships import memberships
 from ..core.nearest import nearest
@@ -16,10 +17,10 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
-from .soft_centers import Fuzziness, Mode, require_fuzziness
+from .centers import Start, fit_own_colors, settle, starting_centers
+from .soft_centers import Fuzziness, Mode, require_fuzziness, weighted_colors
 
-_STRIDE = 1.8
+_SEARCH = Search(jumps=10, rough_tol=0.001, stride=1.8, toward_outliers=False, soften=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,8 @@ def fuzzy_cmeans(
         Where distance is measured. "rgb" is the image's own channels, whatever they are. "lab"
         (CIELAB) and "oklab" follow what the eye sees, and need a color image.
     mode
-        "fast" fits on binned colors. "exact" is the textbook algorithm on every pixel.
+        "fast" fits on binned colors, and tries moving centers elsewhere. "exact" is the textbook
+        algorithm on every pixel.
     init
         The start: a preclusterer, "kmeans++", or `n_clusters` colors.
     max_iter
@@ -79,7 +81,7 @@ def fuzzy_cmeans(
     tol
         Stop when a pass lowers the objective by this share or less.
     seed
-        For "kmeans++".
+        For "kmeans++", and for the moves that "fast" tries.
 
     References
     ----------
@@ -96,18 +98,17 @@ def fuzzy_cmeans(
     histogram, format = source.histogram(n_clusters, exact=exact), source.format
     if len(histogram) <= n_clusters:
         return _softened(fit_own_colors(histogram, format, space, n_clusters), m)
-    if exact:
-        points = format.to_space(as_points(histogram.colors), space)
-        weights = histogram.counts.astype(np.float64)
-    else:
-        points, weights = coarse_colors(histogram, format, space, n_clusters)
+    points, weights = weighted_colors(histogram, format, space, n_clusters, mode)
     centers = starting_centers(
         histogram, format, space, points, weights, n_clusters, init, seed, exact
     )
     # Sums on top of a large offset would lose the differences between colors.
     origin = points[:, len(weights) // 2]
     problem = FuzzyProblem(Geometry(), points - origin[:, None], weights, m)
-    found = problem.descend(centers - origin, max_iter, tol, 1.0 if exact else _STRIDE)
+    if exact:
+        found = problem.descend(centers - origin, max_iter, tol)
+    else:
+        found = _SEARCH.run(problem, [centers - origin], max_iter, tol, seed)
     fit = settle(histogram, format, space, found.centers + origin, rounded=False)
     return replace(_softened(fit, m), iterations=found.iterations, converged=found.converged)
 

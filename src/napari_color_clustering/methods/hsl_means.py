@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from ..core import hsl
 from ..core.arrays import Floats
 from ..core.boxes import Rule, split_boxes
 from ..core.fuzzy_descent import FuzzyProblem
+from ..core.fuzzy_search import Search
 from ..core.geometry import Geometry
 from ..formats import ColorFormat
 from ..method import clusterer
-from ..parameters import ClassCount, Colors, Iterations, Tolerance
+from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
 from .centers import starting_centers
@@ -36,8 +37,8 @@ class _Baseline(Geometry):
 
 _GEOMETRIES = {"hsl": hsl.HslGeometry(), "euclidean": _Baseline()}
 # Near gray, hue turns quickly, so bins have to be finer than for the other methods.
-_DETAIL = 4
-_STRIDE = 1.6
+_DETAIL = 2
+_SEARCH = Search(jumps=4, rough_tol=0.003, stride=1.6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,7 @@ def hsl_cmeans(
     init: Colors | None = None,
     max_iter: Iterations = 300,
     tol: Tolerance = 0.0002,
+    seed: Seed = 0,
     **shared: Any,
 ) -> Fit:
     """Group vivid colors by hue, whatever their shading, and grays by how light they are.
@@ -106,13 +108,16 @@ def hsl_cmeans(
         "hsl" counts luminosity less as saturation grows. "euclidean" is the paper's baseline, the
         straight line in the HSL cylinder.
     mode
-        "fast" fits on binned colors, and "exact" on every pixel.
+        "fast" fits on binned colors, and tries moving centers elsewhere. "exact" is the paper's
+        algorithm on every pixel.
     init
         `n_clusters` colors to start from. By default the start comes from the image.
     max_iter
         The most passes in one descent.
     tol
         Stop when a pass moves the centers this far or less. From black to white is 1.
+    seed
+        For the moves that "fast" tries.
 
     References
     ----------
@@ -130,7 +135,7 @@ def hsl_cmeans(
     build = partial(HslCenters, m=m, distance=distance)
     if len(histogram) <= n_clusters:
         return finish(histogram, format, HslCenters, build, None, n_clusters)
-    colors, weights = weighted_colors(histogram, format, n_clusters, mode, _DETAIL)
+    colors, weights = weighted_colors(histogram, format, "rgb", n_clusters, mode, _DETAIL)
     points = HslCenters.to_points(colors, format)
     if init is None:
         centers = _split(points, weights, n_clusters, distance)
@@ -140,7 +145,10 @@ def hsl_cmeans(
         )
         centers = HslCenters.to_points(given.T, format).T
     problem = FuzzyProblem(_GEOMETRIES[distance], points, weights, m)
-    found = problem.descend(centers, max_iter, tol, _STRIDE if mode == "fast" else 1.0)
+    if mode == "exact":
+        found = problem.descend(centers, max_iter, tol)
+    else:
+        found = _SEARCH.run(problem, [centers], max_iter, tol, seed)
     fit = finish(histogram, format, HslCenters, build, found.centers, n_clusters)
     return replace(fit, iterations=found.iterations, converged=found.converged)
 

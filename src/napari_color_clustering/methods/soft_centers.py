@@ -12,7 +12,7 @@ from ..core.blocks import map_blocks, split
 from ..core.geometry import Geometry
 from ..core.histogram import Histogram
 from ..core.memberships import memberships
-from ..formats import ColorFormat
+from ..formats import ColorFormat, Space
 from ..parameters import Range
 from ..pipeline import Fit
 from .centers import coarse_colors, fewer_colors_note
@@ -64,12 +64,13 @@ def require_fuzziness(m: Any) -> None:
 
 
 def weighted_colors(
-    histogram: Histogram, format: ColorFormat, count: int, mode: Mode, detail: int = 1
+    histogram: Histogram, format: ColorFormat, space: Space, count: int, mode: Mode, detail: int = 1
 ) -> tuple[Floats, Floats]:
-    """The colors of an RGB image that a fit works on, and their weights."""
+    """The points in `space` that a fit works on, and their weights."""
     if mode == "exact":
-        return as_points(histogram.colors), histogram.counts.astype(np.float64)
-    return coarse_colors(histogram, format, "rgb", count, detail)
+        points = format.to_space(as_points(histogram.colors), space)
+        return points, histogram.counts.astype(np.float64)
+    return coarse_colors(histogram, format, space, count, detail)
 
 
 def finish(
