@@ -1,0 +1,75 @@
+"""The colors that density peaks works on: those of an image, with its blended edges left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import blends
+from ..core.arrays import Array, Floats, as_points
+from ..core.blocks import map_blocks, split
+from ..core.color_index import ColorIndex
+from ..formats import ColorFormat
+from ..pixels import Pixels
+from ..source import Source
+
+
+class FlatColors(NamedTuple):
+    """Bins of colors, in sRGB levels."""
+
+    levels: Floats
+    """(3, N): the mean color."""
+    contrasts: Floats
+    """(3, N): the mean of pixel less surroundings, which is 0 unless the color is in thin lines."""
+    weights: Floats
+    """(N,) whole numbers."""
+
+
+def color_sums(pixels: Pixels, format: ColorFormat, flat: bool, own: Array | None = None) -> Array:
+    """Integer sums that add up across images and tiles. Nothing else here looks at neighbors.
+
+    A tile needs a margin of `blends.REACH` pixels along the axes that have neighbors. `own` then
+    marks the (N,) pixels that are not margin.
+    """
+    layout, valid = pixels.layout, pixels.valid
+    sides = (1, 1, *layout.shape[-layout.neighbor_axes :])[-3:]
+    counted = valid if own is None else own if valid is None else own & valid
+    levels = _levels(pixels, format).reshape(-1, *sides, 3)
+    steps = _steps(layout.volume)
+    return blends.sum_colors(levels, valid, counted, steps if flat else steps[:0])
+
+
+def flat_colors(source: Source, flat: bool, most: int) -> FlatColors:
+    """The colors of all images in at most `most` bins. Unless `flat`, blends count in full."""
+    parts = (color_sums(pixels, source.format, flat) for pixels in source.parts())
+    sums = next(parts)
+    for part in parts:
+        sums += part
+    grid = (1 << blends.CELL_BITS,) * 3
+    cells = np.unravel_index(np.flatnonzero(sums[:, blends.WEIGHT] > 0), grid)
+    tree = ColorIndex(np.stack(cells, axis=1).astype(np.uint8), 3).histogram
+    in_order = sums[np.ravel_multi_index(tuple(tree.colors.T), grid)]
+    bins = as_points(np.add.reduceat(in_order, tree.bins(most).starts))
+    weights, neighbors = bins[blends.WEIGHT], 2 * len(_steps(source.layout.volume))
+    return FlatColors(
+        bins[blends.COLOR] / weights, bins[blends.CONTRAST] / (neighbors * weights), weights
+    )
+
+
+def _steps(volume: bool) -> Array:
+    return blends.IN_VOLUME if volume else blends.IN_PLANE
+
+
+def _levels(pixels: Pixels, format: ColorFormat) -> Array:
+    """(N, 3) uint8 sRGB."""
+    if format.is_8_bit_rgb and format.value_range == (0, 255):
+        return np.ascontiguousarray(pixels.colors)
+    levels = np.empty((len(pixels.rows), 3), np.uint8)
+
+    def convert(block: slice) -> None:
+        colors = as_points(pixels.colors[block])
+        if pixels.valid is not None:
+            colors[:, ~pixels.valid[block]] = 0.0
+        levels[block] = format.to_display(colors)
+
+    map_blocks(convert, split(len(levels)), "Reading colors")
+    return levels
