@@ -17,6 +17,7 @@ from ..limits import MAX_CHANNELS, MAX_CLASSES
 from ..model import FILE_KIND, FORMAT_VERSION, Model
 from ..options import check_options
 from ..pipeline import REMEMBERED
+from .versions import check_version, refusing_damage, require
 
 
 def load_model(path: PathLike) -> Model:
@@ -36,47 +37,35 @@ def load_model(path: PathLike) -> Model:
 
 def model_from_dict(content: Any, origin: str) -> Model:
     """The inverse of `Model.to_dict`. Errors name `origin`."""
-    if not isinstance(content, dict) or content.get("file") != FILE_KIND:
-        raise ValueError(f"{origin} is not a model file of napari-color-clustering.")
-    version = content.get("version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise ValueError(
-            f"{origin} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade napari-color-clustering."
-        )
-    try:
-        _require(version == FORMAT_VERSION, f"its version is {version!r}")
+    check_version(content, FILE_KIND, FORMAT_VERSION, origin)
+    with refusing_damage(origin):
         return _build(content)
-    except KeyError as error:
-        raise ValueError(f"{origin} is damaged: {error} is missing.") from error
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
-        raise ValueError(f"{origin} is damaged: {str(error).rstrip('.')}.") from error
 
 
 def format_from_dict(content: dict[str, Any]) -> ColorFormat:
     """The inverse of `dataclasses.asdict`, checked."""
     format = ColorFormat(**_with_tuples(content))
-    _require(format.kind in get_args(ColorKind), f"there is no kind of image {format.kind!r}")
-    _require(np.dtype(format.dtype).kind in "buif", f"{format.dtype} is not a real dtype")
+    require(format.kind in get_args(ColorKind), f"there is no kind of image {format.kind!r}")
+    require(np.dtype(format.dtype).kind in "buif", f"{format.dtype} is not a real dtype")
     allowed = {"gray": (1,), "rgb": (3,), "channels": range(2, MAX_CHANNELS + 1)}[format.kind]
-    _require(format.channels in allowed, f"it has {format.channels} channels")
+    require(format.channels in allowed, f"it has {format.channels} channels")
     for name in ("lows", "highs", *(["gains"] if format.gains is not None else [])):
         require_shape(name, np.array(getattr(format, name), float), (format.channels,))
     if format.value_range is not None:
         require_shape("value_range", np.array(format.value_range, float), (2,))
-        _require(format.value_range[0] < format.value_range[1], "value_range does not rise")
+        require(format.value_range[0] < format.value_range[1], "value_range does not rise")
     return format
 
 
 def _build(content: dict[str, Any]) -> Model:
     format = format_from_dict(content["format"])
     count = len(content["palette"])
-    _require(1 <= count <= MAX_CLASSES, f"it has {count} classes")
+    require(1 <= count <= MAX_CLASSES, f"it has {count} classes")
     require_shape("palette", np.array(content["palette"], float), (count, format.channels))
 
     stored = dict(content["classifier"])
     kind = stored.pop("kind")
-    _require(kind in Classifier.kinds, f"there is no classifier {kind!r}")
+    require(kind in Classifier.kinds, f"there is no classifier {kind!r}")
     classifier = Classifier.kinds[kind](
         **{
             name: np.array(value, np.float64) if isinstance(value, list) else value
@@ -87,11 +76,11 @@ def _build(content: dict[str, Any]) -> Model:
 
     classes = Classes(**_with_tuples(content["classes"]))
     lengths = {len(classes.targets), len(classes.names), len(classes.colors)}
-    _require(lengths == {count}, "its classes and its palette differ in length")
+    require(lengths == {count}, "its classes and its palette differ in length")
     for target in classes.targets:
         ends = target == 0 or classes.targets[classes.check(target) - 1] == target
-        _require(ends, f"class {target} both takes pixels and gives its own away")
-    _require(all(isinstance(name, str | None) for name in classes.names), "a name is not text")
+        require(ends, f"class {target} both takes pixels and gives its own away")
+    require(all(isinstance(name, str | None) for name in classes.names), "a name is not text")
     from_hex(code for code in classes.colors if code is not None)
 
     options = {name: content["options"][name] for name in REMEMBERED}
@@ -105,8 +94,3 @@ def _with_tuples(content: dict[str, Any]) -> dict[str, Any]:
     return {
         key: tuple(value) if isinstance(value, list) else value for key, value in content.items()
     }
-
-
-def _require(condition: bool, complaint: str) -> None:
-    if not condition:
-        raise ValueError(complaint)
