@@ -102,7 +102,7 @@ def test_unclear_files_are_refused(tmp_path, text, message):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_are_refused_with_the_cure(tmp_path, encoding):
     (tmp_path / "card.csv").write_text(lines("{name},{hex}"), encoding)
-    with pytest.raises(ValueError, match="Save .* UTF-8"):
+    with pytest.raises(ValueError, match=r"Save .* UTF-8"):
         read_palette(tmp_path / "card.csv")
 
 

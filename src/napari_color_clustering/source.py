@@ -1,6 +1,7 @@
 """What a fit looks at: one image, or several, one at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -21,29 +22,43 @@ _SAMPLE_LIMITS = (1 << 16, 1 << 20)
 
 
 class Source:
-    """`read` yields the images' pixels afresh on each call, so none needs to stay in memory."""
+    """`read` yields the images' pixels afresh on each call, so none needs to stay in memory.
 
-    def __init__(self, read: Callable[[], Iterator[Pixels]], options: Options) -> None:
+    `names` are what errors call the images.
+    """
+
+    def __init__(
+        self, read: Callable[[], Iterator[Pixels]], options: Options, names: Sequence[str] = ()
+    ) -> None:
         self._read = read
+        self._names = names
         self.options = options
         self._histograms: dict[int | None, Histogram] = {}
-        first = next(read(), None)
+        images = read()
+        first = next(images, None)
         if first is None:
             raise ValueError("There are no images to fit. Pass at least one.")
         self.layout = first.layout
         self._dtype = first.rows.dtype
+        self._begun: tuple[Pixels, Iterator[Pixels]] | None = first, images
 
     def parts(self) -> Iterator[Pixels]:
         """Each image, in the dtype and units of the first."""
-        images = self._read()
-        pixels = next(images)
-        lead, alone = None, pixels
-        yield pixels
-        for pixels in images:
+        if self._begun:
+            (first, images), self._begun = self._begun, None
+        else:
+            images = self._read()
+            first = next(images)
+        yield first
+        lead = None
+        for position, pixels in enumerate(images, start=1):
             if lead is None:
-                lead = alone.own_format(self.options)
-                del alone
-            yield self._like(pixels, lead)
+                lead = first.own_format(self.options)
+                del first
+            name = self._names[position] if self._names else f"Image {position + 1}"
+            with naming(f"{name} does not go with the first image"):
+                alike = self._like(pixels, lead)
+            yield alike
 
     def histogram(self, classes: int = 1, *, exact: bool = False) -> Histogram:
         """The colors of all images, in enough detail to fit this many classes.
@@ -79,6 +94,8 @@ class Source:
 
     def _like(self, pixels: Pixels, lead: ColorFormat) -> Pixels:
         found = pixels.own_format(replace(self.options, standardize=False))
+        if str(found) != str(lead):
+            raise ValueError(f"it is {found}, and the first is {lead}. Fit them separately.")
         change = reconcile(found, lead, self.options.value_range is not None)
         if found.dtype == lead.dtype:
             return pixels
@@ -90,3 +107,15 @@ class Source:
         colors = np.nan_to_num(as_points(pixels.colors))
         rows = read_only(lead.to_palette(change.to_model(colors)))
         return Pixels(rows, pixels.valid, replace(pixels.layout, alpha=False))
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Say which of several images an error is about."""
+    try:
+        yield
+    except (ValueError, TypeError, MemoryError) as error:
+        kind = next(
+            kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind)
+        )
+        raise kind(f"{subject}: {error}") from error

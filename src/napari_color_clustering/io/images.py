@@ -37,7 +37,7 @@ def read_image(path: PathLike) -> ImageData:
     Returns
     -------
     ImageData
-        The pixels, with `rgb` and, where they apply, `channel_axis`, `spacing`, `unit` and `volume`.
+        The pixels, with `rgb` and, if they apply, `channel_axis`, `spacing`, `unit` and `volume`.
     """
     with _opened(Path(path)) as file:
         return file.read()

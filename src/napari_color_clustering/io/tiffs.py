@@ -100,7 +100,8 @@ class Tiff:
         if not self._file.series:
             raise ValueError("it holds no image")
         self.series: Any = self._file.series[0]
-        self._page = page = self.series.keyframe
+        self._page: Any = self.series.keyframe
+        page = self._page
         if page.photometric not in set(_Kind):
             name = getattr(page.photometric, "name", page.photometric)
             raise ValueError(f"its colors are stored as {name}. Save it as RGB or gray")
