@@ -1,0 +1,59 @@
+"""What a batch calls its files. Names differ even where the disk ignores case and accent forms."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ..io.folders import LABELS_ENDING
+
+SUMMARY = "summary.csv"
+_TABLE_ENDING = "-palette.csv"
+_LONGEST_PART = 60
+
+
+def folded(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).casefold()
+
+
+def output_names(stem: str) -> tuple[str, str]:
+    """The labels and the table."""
+    return stem + LABELS_ENDING, stem + _TABLE_ENDING
+
+
+def choose_stems(images: Sequence[Path], taken: Iterable[str]) -> dict[Path, str]:
+    """For each image, the shortest stem that no other would get and whose files aren't `taken`."""
+    used = set(map(folded, taken))
+    choices = {path: _stems(path) for path in images}
+    wanted = Counter(stem for stems in choices.values() for stem in set(map(folded, stems)))
+    chosen = {}
+    for path, stems in choices.items():
+        own = (stem for stem in stems if wanted[folded(stem)] == 1)
+        chosen[path] = _claim(itertools.chain(own, _numbered(stems[-1])), used)
+    return chosen
+
+
+def result_stems(stem: str, names: Iterable[str]) -> list[str]:
+    """For several results of one image. Their names are any text, such as those of layers."""
+    used: set[str] = set()
+    parts = (re.sub(r"[^\w ()+=,.-]+", "_", name)[:_LONGEST_PART] for name in names)
+    return [_claim(_numbered(f"{stem}-{part}"), used) for part in parts]
+
+
+def _stems(path: Path) -> list[str]:
+    stem = re.sub(r"(?i)(?<=.)\.ome$", "", path.stem)
+    full, folder = f"{stem}-{path.suffix[1:]}".rstrip("-"), path.resolve().parent.name
+    return [stem, full, f"{folder}-{stem}", f"{folder}-{full}"]
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}-{number}" for number in itertools.count(2))
+
+
+def _claim(stems: Iterable[str], used: set[str]) -> str:
+    stem = next(stem for stem in stems if used.isdisjoint(map(folded, output_names(stem))))
+    used.update(map(folded, output_names(stem)))
+    return stem
