@@ -60,6 +60,8 @@ def test_named_colors(tmp_path, text):
         lines("{} {} {}", "JASC-PAL\n0100\n3\n"),
         lines("{} {} {} Untitled", "GIMP Palette\n"),
         lines("{},{},{}"),
+        lines("{:e},{:e},{:e}"),
+        lines("#{hex},mm", "hex,unit\n"),
         "#F80, #001122,\n#abc",
         "ff8800 001122 aabbcc",
     ],

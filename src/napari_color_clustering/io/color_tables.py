@@ -13,7 +13,6 @@ Entry = tuple[str, str | None]
 _HEX = re.compile(r"'?(?:(?:#|0x)?([0-9a-f]{6})|#([0-9a-f]{3}))", re.IGNORECASE)
 _TRIPLE = re.compile(r"(?:rgb)?\s*\(?\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*\)?", re.I)
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?%?", re.IGNORECASE)
-_LEVEL = re.compile(r"\+?(\d{1,9})(?:[.,]0*)?")
 _COMMENT = re.compile(r"#(\s|#|$)|//|;")
 # A word that is probably a mistyped color, and so must not pass for a title.
 _NEAR_MISS = re.compile(r"(#|0x)\w+|(?=.*\d)[0-9a-f]*\w?[0-9a-f]*(?<=\w{3})|[\d.,]+e\+\d+", re.I)
@@ -85,12 +84,18 @@ def from_levels(line: int, cells: list[str]) -> str:
     """The hex code of red, green and blue."""
     levels = []
     for cell in cells:
-        if not (match := _LEVEL.fullmatch(cell)) or int(match[1]) > 255:
+        if (level := _level(cell)) is None:
             raise LineError(
                 line, f"red, green and blue must be whole numbers from 0 to 255, not {cell!r:.40}."
             )
-        levels.append(int(match[1]))
+        levels.append(level)
     return "#" + bytes(levels).hex()
+
+
+def _level(cell: str) -> int | None:
+    """A whole number from 0 to 255, however a program has spelled it."""
+    value = float(cell.replace(",", ".")) if _is_number(cell) and "%" not in cell else -1.0
+    return int(value) if 0 <= value <= 255 and value.is_integer() else None
 
 
 def _color(cell: str) -> str | None:
@@ -131,7 +136,7 @@ def _split_at_spaces(text: str) -> list[_Row]:
             continue
         if _COMMENT.match(line):
             cells = [line]
-        elif len(words) > 3 and all(map(_LEVEL.fullmatch, words[:3])) and not _color(words[0]):
+        elif len(words) > 3 and None not in map(_level, words[:3]) and not _color(words[0]):
             cells = line.split(maxsplit=3)
         elif all(map(_color, words)):
             cells = words
@@ -235,14 +240,17 @@ def _name_column(header: _Row | None, body: list[_Row], taken: list[int | None])
             if column not in taken and pattern.fullmatch(heading):
                 return column
     worded = (at for at in free if any(row.at(at) and not _is_number(row.at(at)) for row in body))
-    return next(worded, None)
+    # One word on every row is a unit or a brand.
+    return next(
+        (at for at in worded if len({row.at(at) for row in body}) > 1 or not body[1:]), None
+    )
 
 
 def _refuse_fractions(body: list[_Row], columns: list[int]) -> None:
-    cells = [(row.line, _LEVEL.fullmatch(row.at(at))) for row in body for at in columns]
-    levels = [(int(match[1]), -line) for line, match in cells if match]
-    if len(levels) == len(cells) and max(levels)[0] == 1:
-        raise LineError(-max(levels)[1], "1 may be full or nearly black. Use levels from 0 to 255.")
+    levels = [(_level(row.at(at)), row.line) for row in body for at in columns]
+    if {level for level, _ in levels} - {0} == {1}:
+        line = next(line for level, line in levels if level)
+        raise LineError(line, "1 may be full or nearly black. Use levels from 0 to 255.")
 
 
 def _row_color(row: _Row, code_column: int | None, level_columns: list[int]) -> str:
