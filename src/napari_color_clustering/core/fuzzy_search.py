@@ -107,7 +107,8 @@ def _draw(odds: Floats, count: int, generator: np.random.Generator) -> Array:
     """One row from each of `count` equal shares of the odds."""
     running = odds.cumsum()
     marks = (np.arange(count) + generator.random(count)) * (running[-1] / count)
-    return np.searchsorted(running[:-1], marks)
+    rows: Array = np.searchsorted(running[:-1], marks)
+    return rows
 
 
 @kernel

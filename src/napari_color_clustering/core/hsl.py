@@ -24,9 +24,11 @@ def srgb_to_cylinder(levels: Floats) -> Floats:
 
 
 def cylinder_to_srgb(points: Floats) -> Floats:
-    """A point outside the sRGB gamut keeps its hue."""
-    saturation, luminosity = np.hypot(points[0], points[1]).clip(0, 1), points[2].clip(0, 1)
-    # With C = M - m and t = |2L - 1|, S is 2C / (1 + max(C, t (1 + C))).
+    """A point outside the sRGB gamut keeps its hue and saturation."""
+    saturation = np.hypot(points[0], points[1]).clip(0, 1)
+    # With C = M - m and t = |2L - 1|, S is 2C / (1 + max(C, t (1 + C))). The gamut ends at m = 0.
+    widest = saturation * np.maximum(1 / (2 - saturation), 2 / (2 + saturation))
+    luminosity = points[2].clip(widest / (1 + widest), 1 / (1 + widest))
     tilt = np.abs(2 * luminosity - 1)
     chroma = saturation * np.maximum(1 / (2 - saturation), (1 + tilt) / (2 - saturation * tilt))
     high = luminosity * (1 + chroma)

@@ -21,6 +21,8 @@ Fuzziness = Annotated[float, Range(1, above=True)]
 Mode = Literal["fast", "exact"]
 
 _GAPS_PER_BLOCK = 1 << 23
+# A center put this close to another could tie with it, and stay empty.
+_ROUNDING = 1e-12
 
 
 class GeometryClassifier(ColorClassifier):
@@ -125,10 +127,11 @@ def _vacancies(
         empty = np.flatnonzero(np.bincount(index, minlength=count) == 0)
         if not len(empty):
             return empty, np.empty((3, 0))
-    colors = as_points(rows)
-    off_center = np.flatnonzero((classifier.to_points(colors, format) != centers[index].T).any(0))
+    geometry, prototypes, _ = classifier.rule
+    at_center = geometry.closest(geometry.features(centers.T), prototypes)[1]
+    off_center = np.flatnonzero(gaps > at_center[index] + _ROUNDING)
     worst = off_center[np.argsort(-gaps[off_center], kind="stable")]
     # One from each class first, since the worst colors of all tend to be each other's neighbors.
     firsts = np.sort(np.unique(index[worst], return_index=True)[1])
     worst = np.concatenate([worst[firsts], np.delete(worst, firsts)])
-    return empty, colors[:, worst[: len(empty)]]
+    return empty, as_points(rows[worst[: len(empty)]])
