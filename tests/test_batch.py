@@ -76,6 +76,7 @@ def test_a_messy_folder(photos, out):
 
 def test_equal_names_get_files_of_their_own(tmp_path, out):
     names = ["x/a.png", "y/a.png", "z/y/a.png", "z/A.png", "z/a-png.png", "z/x-a.png"]
+    names += [f"z/{'é' * 124}{end}.png" for end in "12"]
     save(tmp_path / "in", *names)
     run_batch(three, [tmp_path / "in" / name for name in names], out)
     files = {row["file"]: row["labels_file"].casefold() for row in summary(out)}

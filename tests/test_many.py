@@ -98,3 +98,17 @@ def test_notes_are_warned_at_the_caller():
     with pytest.warns(ncc.ClusteringWarning, match="only 2 colors") as caught:
         many.fit([RED, BLUE], n_clusters=5)
     assert caught[0].filename == __file__
+
+
+def test_progress_rises_through_the_images_and_can_cancel():
+    seen = []
+
+    def follow(stage, done):
+        seen.append(done)
+        if done == 0.75:
+            raise ncc.Cancelled
+
+    with pytest.raises(ncc.Cancelled), ncc.progress(follow):
+        many.fit([FIRST, SECOND, FIRST, SECOND])
+    assert seen == sorted(seen)
+    assert set(seen) == {0, 0.25, 0.5, 0.75}

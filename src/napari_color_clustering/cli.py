@@ -39,7 +39,7 @@ _SPACE = replace(
 )
 
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT...", help="Image files, or folders of them.")
+    list[Path], typer.Argument(metavar="INPUT", help="Image files, or folders of them.")
 ]
 Out = Annotated[
     Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the results.")

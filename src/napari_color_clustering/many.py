@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .core.arrays import read_only
-from .core.progress import report, stage
+from .core.progress import progress, report
 from .image_data import ImageData, unwrap
 from .io.folders import find_images
 from .io.images import read_image
@@ -71,32 +72,46 @@ def fit_with_notes(
         listed = list(_list_images(images, shared, cleanup))
         if not listed:
             raise ValueError("There are no images to fit. Pass at least one.")
-        first, options = listed[0].load()
-        waiting = [first]
-        del first
-
-        def read() -> Iterator[Pixels]:
-            for position, image in enumerate(listed):
-                with stage(_STAGE, position / len(listed), (position + 1) / len(listed)):
-                    report(_STAGE, 0)
-                    if not waiting:
-                        waiting.append(_load_like_first(image, options))
-                yield waiting.pop()
-
-        source = Source(read, options, [image.name for image in listed])
-        model, found = fit_model(method.name, method.fit, own, source)
+        passes = _Passes(listed)
+        with progress(passes.report):
+            source = Source(passes.read, passes.options, [image.name for image in listed])
+            model, found = fit_model(method.name, method.fit, own, source)
     return model, found.notes
 
 
-def _load_like_first(image: _Image, first: Options) -> Pixels:
-    pixels, options = image.load()
-    for name in ("value_range", "standardize"):
-        if getattr(options, name) != getattr(first, name):
-            raise ValueError(
-                f"{image.name} comes with another {name} than the first image, and a model has "
-                "only one. Pass it to fit itself."
-            )
-    return pixels
+class _Passes:
+    """Goes through the images as often as a fit asks, and reports each pass as one stage."""
+
+    def __init__(self, images: list[_Image]) -> None:
+        self._images = images
+        self._caller = copy_context()
+        self._position: int | None = None
+        first, self.options = images[0].load()
+        self._loaded = [first]
+
+    def read(self) -> Iterator[Pixels]:
+        try:
+            for position, image in enumerate(self._images):
+                self._position = position
+                report(_STAGE, 0)
+                yield self._loaded.pop() if self._loaded else self._load(image)
+        finally:
+            self._position = None
+
+    def report(self, stage: str, done: float) -> None:
+        if self._position is not None:
+            stage, done = _STAGE, self._position / len(self._images)
+        self._caller.run(report, stage, done)
+
+    def _load(self, image: _Image) -> Pixels:
+        pixels, options = image.load()
+        for name in ("value_range", "standardize"):
+            if getattr(options, name) != getattr(self.options, name):
+                raise ValueError(
+                    f"{image.name} comes with another {name} than the first image, and a model "
+                    "has only one. Pass it to fit itself."
+                )
+        return pixels
 
 
 def _find_method(method: Any) -> Method:

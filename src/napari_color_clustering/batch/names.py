@@ -1,6 +1,7 @@
 """What a batch calls its files. Names differ even where the disk ignores case and accent forms."""
 
 import itertools
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -11,7 +12,8 @@ from ..io.folders import LABELS_ENDING
 
 SUMMARY = "summary.csv"
 _TABLE_ENDING = "-palette.csv"
-_LONGEST_PART = 60
+# In bytes, of which a disk allows a name 255.
+_LONGEST_STEM, _LONGEST_PART = 160, 60
 
 
 def folded(name: object) -> str:
@@ -38,14 +40,21 @@ def choose_stems(images: Sequence[Path], taken: Iterable[str]) -> dict[Path, str
 def result_stems(stem: str, names: Iterable[str]) -> list[str]:
     """For several results of one image. Their names are any text, such as those of layers."""
     used: set[str] = set()
-    parts = (re.sub(r"[^\w ()+=,.-]+", "_", name)[:_LONGEST_PART] for name in names)
+    parts = (_cut(re.sub(r"[^\w ()+=,.-]+", "_", name), _LONGEST_PART) for name in names)
     return [_claim(_numbered(f"{stem}-{part}"), used) for part in parts]
 
 
 def _stems(path: Path) -> list[str]:
     stem = re.sub(r"(?i)(?<=.)\.ome$", "", path.stem)
     full, folder = f"{stem}-{path.suffix[1:]}".rstrip("-"), path.resolve().parent.name
-    return [stem, full, f"{folder}-{stem}", f"{folder}-{full}"]
+    return [
+        _cut(each, _LONGEST_STEM) for each in (stem, full, f"{folder}-{stem}", f"{folder}-{full}")
+    ]
+
+
+def _cut(text: str, size: int) -> str:
+    whole = os.fsencode(text)
+    return text if len(whole) <= size else whole[:size].decode(errors="ignore")
 
 
 def _numbered(stem: str) -> Iterator[str]:
