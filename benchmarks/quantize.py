@@ -1,4 +1,4 @@
-"""kmeans and precluster beside their peers: warm, array in, labels and palette out, no dithering."""
+"""kmeans and precluster beside their peers: warm, array in, labels and palette out."""
 
 import cv2
 import faiss

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,17 +20,22 @@ class ImageData:
         The pixels.
     options
         Defaults for the shared options, such as `channel_axis`, `rgb`, `spacing` and `unit`.
+    corner
+        For a crop, where it starts along the first axes of the whole image.
     """
 
     data: Any
     options: Mapping[str, Any] = field(default_factory=dict)
+    corner: tuple[int, ...] = ()
 
     def __getitem__(self, region: slice | tuple[slice, ...]) -> "ImageData":
         """Crop with plain slices, which keep every axis and so what is known about it."""
         parts = region if isinstance(region, tuple) else (region,)
         if not all(isinstance(part, slice) and part.step in (None, 1) for part in parts):
             raise TypeError("Crop an ImageData with slices such as [3:4], or index its .data.")
-        return ImageData(self.data[parts], self.options)
+        starts = [part.indices(size)[0] for part, size in zip(parts, self.data.shape, strict=False)]
+        corner = tuple(map(sum, zip_longest(self.corner, starts, fillvalue=0)))
+        return ImageData(self.data[parts], self.options, corner)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)

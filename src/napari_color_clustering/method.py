@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .image_data import unwrap
 from .options import SHARED, Options, check_options
 from .parameters import Parameter, read_parameters
-from .pipeline import Fit, fit_and_label
+from .pipeline import Fit, fit_and_label, with_corner
 from .result import Result
 from .source import Source
 
@@ -53,9 +53,9 @@ class Method:
 
     def run(self, image: Any, **arguments: Any) -> Result:
         """What the public function does, except that it leaves the notes to the caller."""
-        image, arguments = unwrap(image, arguments)
+        array, arguments = unwrap(image, arguments)
         own, options = self.check(arguments)
-        return fit_and_label(self.name, self.fit, own, image, options)
+        return with_corner(fit_and_label(self.name, self.fit, own, array, options), image)
 
 
 class Clusterer(Protocol[Own]):

@@ -10,7 +10,7 @@ from .classes import Classes
 from .classifiers import Classifier
 from .core.arrays import Array
 from .core.regions import absorb_specks
-from .image_data import unwrap
+from .image_data import ImageData, unwrap
 from .labeling import label_and_measure, label_dtype
 from .model import Model
 from .options import Options, check_options
@@ -62,15 +62,25 @@ def fit_and_label(
     )
 
 
+def with_corner(result: Result, image: Any) -> Result:
+    """Note where a cropped ImageData came from."""
+    if not isinstance(image, ImageData) or not any(image.corner):
+        return result
+    starts = [
+        start for axis, start in enumerate(image.corner) if axis != result.layout.channel_axis
+    ]
+    return replace(result, corner=(*starts, *[0] * (result.labels.ndim - len(starts))))
+
+
 def apply_model(model: Model, image: Any, arguments: Mapping[str, Any]) -> Result:
     if "standardize" in arguments:
         raise TypeError("standardize belongs to the fit: a model keeps the weights that it found.")
-    image, arguments = unwrap(image, arguments)
+    array, arguments = unwrap(image, arguments)
     given = {name: value for name, value in arguments.items() if value is not None}
-    options = check_options(_defaults(model, _shape_of(image), given) | given)
-    pixels = read_pixels(image, options)
+    options = check_options(_defaults(model, _shape_of(array), given) | given)
+    pixels = read_pixels(array, options)
     units = reconcile(pixels.own_format(options), model.format, options.value_range is not None)
-    return _label(model, pixels, units, options)
+    return with_corner(_label(model, pixels, units, options), image)
 
 
 def _shape_of(image: Any) -> tuple[int, ...]:

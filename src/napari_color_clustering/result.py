@@ -40,6 +40,8 @@ class Result:
         Whether the fit stopped because it had settled, and not at its limit.
     notes
         Anything that a user should know about this run.
+    corner
+        Where the labels start in the whole image, if the image was a crop of an `ImageData`.
     """
 
     labels: Array
@@ -52,6 +54,7 @@ class Result:
     iterations: int = 0
     converged: bool = True
     notes: tuple[str, ...] = ()
+    corner: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         return (

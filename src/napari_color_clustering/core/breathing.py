@@ -11,7 +11,14 @@ _PASSES = 3
 
 
 def breathe(
-    points: Floats, weights: Floats, best: Clusters, rounds: int, seed: int, max_iter: int, tol: float, pinned: int,
+    points: Floats,
+    weights: Floats,
+    best: Clusters,
+    rounds: int,
+    seed: int,
+    max_iter: int,
+    tol: float,
+    pinned: int,
 ) -> Clusters:
     """Add centers where the error is high, let all settle, and merge as many where it costs least.
 

@@ -81,6 +81,13 @@ def starting_centers(
     return np.resize(centers, (count, centers.shape[1]))
 
 
+def replace_nearest(centers: Floats, chosen: Floats) -> Floats:
+    """Put the (P, D) `chosen` centers first, each in place of the one that is nearest to it."""
+    for center in chosen:
+        centers = np.delete(centers, nearest(center[:, None], centers)[0], axis=0)
+    return np.concatenate([chosen, centers])
+
+
 def own_colors(
     histogram: Histogram, format: ColorFormat, count: int
 ) -> tuple[Array, tuple[str, ...]]:

@@ -9,13 +9,12 @@ import numpy as np
 from ..core.arrays import Floats, as_points
 from ..core.breathing import breathe
 from ..core.lloyd import STRIDE, lloyd
-from ..core.nearest import nearest
 from ..formats import Space
 from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import Start, coarse_colors, fit_own_colors, settle, starting_centers
+from .centers import Start, coarse_colors, fit_own_colors, replace_nearest, settle, starting_centers
 
 # How many times the usual points each further stage fits on, and its rounds at up to 32 classes.
 _BEST_STAGES = ((1, 24), (3, 20), (32, 0))
@@ -113,6 +112,4 @@ def _with_pins(centers: Floats, pins: Floats) -> Floats:
             f"There are {pins.shape[1]} pinned colors, but n_clusters is {len(centers)}. "
             "It counts them too, so raise it."
         )
-    for pin in pins.T:
-        centers = np.delete(centers, nearest(pin[:, None], centers)[0], axis=0)
-    return np.concatenate([pins.T, centers])
+    return replace_nearest(centers, pins.T)

@@ -1,0 +1,80 @@
+"""The form that applies a model, or a palette, without fitting."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, FileEdit
+
+from ..io.models import load_model
+from ..io.palettes import read_palette
+from ..macro import steps
+from ..methods.given_palette import palette_model
+from ..model import Model
+from ..options import SHARED
+from ..result import Result
+from .base_form import ImageForm, Work
+from .folder_run import run_on_folder
+from .inputs import LayerInput
+from .session import session_of
+from .status import button
+
+
+class ApplyForm(ImageForm):
+    def __init__(self, napari_viewer: Any) -> None:
+        self.session = session_of(napari_viewer)
+        self.origin = ComboBox(
+            name="origin",
+            label="model of",
+            choices=self._origins,
+            tooltip="A result layer, with its merges, names and colors, or a file.",
+        )
+        self.file = FileEdit(
+            name="file",
+            filter="*.json *.gpl *.csv *.txt *.hex",
+            tooltip="A saved model (.json), or a palette: GIMP .gpl, CSV or a list of hex codes.",
+        )
+        options = {name: entry for name, entry in SHARED.items() if name != "standardize"}
+        maps = ["quantized", "memberships", "uncertainty", "objects"]
+        super().__init__(napari_viewer, [self.origin, self.file], options, (), maps)
+        self.tooltip = "Label an image with the classes of a model, without refitting."
+        self.folder_button = button(
+            "Run on a folder…", self.run_on_folder, "Write labels and tables for every image in it."
+        )
+        self.run_row.append(self.folder_button)
+        self.session.layers_changed.connect(self.origin.reset_choices)
+        self.origin.changed.connect(self._show_file)
+        self._show_file()
+
+    def work(self, own: dict[str, Any], options: dict[str, Any]) -> Work:
+        model, name = self._model()
+
+        def label(sources: list[LayerInput]) -> Iterator[tuple[Result, steps.Step]]:
+            for source in sources:
+                result = model.apply(source.load(), **options)
+                summary = f"Apply {name} to {source.name}"
+                yield result, steps.apply_step(source.expression, model, source.recorded, summary)
+
+        return Work(label, "classes")
+
+    def run_on_folder(self) -> None:
+        with self.status.catching():
+            if self.mask.value is not None:
+                raise ValueError("A mask layer belongs to one image. Set the mask to none first.")
+            run_on_folder(self.status, partial(self._model()[0].apply, **self.values()[1]))
+
+    def _model(self) -> tuple[Model, str]:
+        if (layer := self.origin.value) is not None:
+            return self.session.results[layer].result.model, f"the model of {layer.name}"
+        path = Path(self.file.line_edit.value)
+        if not path.name:
+            raise ValueError("There is no model. Choose a file, or run a method first.")
+        is_model = path.suffix.lower() == ".json"
+        return load_model(path) if is_model else palette_model(read_palette(path)), path.name
+
+    def _origins(self, _: object = None) -> list[tuple[str, Any]]:
+        return [*((layer.name, layer) for layer in self.session.results), ("a file", None)]
+
+    def _show_file(self) -> None:
+        self.file.visible = self.origin.value is None

@@ -1,0 +1,261 @@
+"""The Palette widget: the classes of the current result layer, and the edits to them."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, Container, PushButton
+from qtpy.QtCore import QItemSelection, QItemSelectionModel, QModelIndex
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QColorDialog, QMenu
+
+from ..hexcodes import to_hex
+from ..tables import class_columns
+from .color_plot import color_dots
+from .colors import shown_colors
+from .exports import EXPORTS, export
+from .map_layers import MAPS, make_map, show_map
+from .palette_table import PaletteModel, PaletteView
+from .plots import ProportionBar, ScatterPlot
+from .result_layer import ResultLayer
+from .session import session_of
+from .status import Status, button, group, text_label
+
+
+class PaletteWidget(Container[Any]):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(labels=False)
+        self.session = session_of(napari_viewer)
+        self.session.palette_was_open = True
+        self.shown: ResultLayer | None = None
+        self.title = text_label("title")
+        self.status = Status()
+        self.rows = PaletteModel()
+        self.table = PaletteView(self.rows)
+        self.bar, self.plot = ProportionBar(), ScatterPlot()
+        self._dot_labels: list[int] = []
+        self._selected: list[int] = []
+        self._restoring = False
+
+        self.contrast = CheckBox(
+            text="contrast", tooltip="Show contrasting colors in place of the true ones."
+        )
+        self.alone = CheckBox(text="alone", tooltip="Show only the selected classes.")
+        self.per_slice = CheckBox(text="per slice", tooltip="A row for each slice and class.")
+        self.undo_button = button("Undo", lambda: self._step_history("undo"))
+        self.redo_button = button("Redo", lambda: self._step_history("redo"))
+        edits = [
+            button("Merge", self.merge, "Join the selected classes into the largest of them."),
+            button("Discard", self.discard, "Leave the selected classes out: they get label 0."),
+            button("Recolor…", self._ask_color, "Show the selected class in another color."),
+        ]
+        layers = {MAPS[action][0].capitalize(): partial(self.add_map, action) for action in MAPS}
+        files = {title: partial(self.export, title) for title in EXPORTS}
+        outputs = [
+            button("Copy", self.table.copy, "Copy the selected rows, or all, for a spreadsheet."),
+            _menu_button("Add layer", layers),
+            _menu_button("Save", files),
+        ]
+        looks = [self.contrast, self.alone, self.per_slice]
+        rows = (looks, [*edits, self.undo_button, self.redo_button], outputs)
+        self.actions = group(*(group(*row, layout="horizontal") for row in rows))
+        self.extend([self.title, self.actions, self.status])
+        layout = self.native.layout()
+        for position, (widget, stretch) in enumerate([(self.bar, 0), (self.table, 3)], start=1):
+            layout.insertWidget(position, widget, stretch)
+        layout.insertWidget(4, self.plot, 2)
+
+        self.contrast.changed.connect(self._set_contrast)
+        self.alone.changed.connect(self._show_alone)
+        self.per_slice.changed.connect(self._refresh)
+        self.rows.renamed.connect(self.rename)
+        self.rows.visibility_set.connect(self.set_visible)
+        self.rows.modelReset.connect(self._restore_selection)
+        self.table.selectionModel().selectionChanged.connect(self._rows_selected)
+        self.table.doubleClicked.connect(self._cell_opened)
+        self.bar.clicked.connect(lambda row: self.select([row + 1]))
+        self.plot.clicked.connect(lambda dot: self.select([self._dot_labels[dot]]))
+        self.session.result_changed.connect(self._follow)
+        self.session.layers_changed.connect(self._show_title)
+        self._follow()
+
+    def select(self, labels: Collection[int]) -> None:
+        """Select the rows of these classes, as a click would."""
+        self._selected = list(labels)
+        self._restore_selection()
+        self._classes_selected()
+
+    def merge(self) -> None:
+        if self.shown and self._require(
+            2, "Select two or more classes to merge: Ctrl-click adds one."
+        ):
+            counts = self.shown.result.counts
+            into = max(self._selected, key=lambda label: counts[label - 1])
+            self._edit(
+                "merge", (self._selected, into), f"Merge {_listed(self._selected)} into {into}"
+            )
+            self.select([into])
+
+    def discard(self) -> None:
+        if self._require(1, "Select the classes to discard."):
+            self._edit("discard", (self._selected,), f"Discard {_listed(self._selected)}")
+
+    def rename(self, label: int, name: str) -> None:
+        self._edit("rename", (label, name), f"Rename {label} to {name}")
+
+    def recolor(self, label: int, color: str) -> None:
+        self._edit("recolor", (label, color), f"Recolor {label} as {color}")
+
+    def set_visible(self, label: int, visible: bool) -> None:
+        if shown := self.shown:
+            shown.set_look(
+                shown.contrast, shown.hidden - {label} if visible else shown.hidden | {label}
+            )
+
+    def add_map(self, action: str) -> None:
+        if shown := self.shown:
+            state = shown.settled()
+
+            def finish(made: Any) -> None:
+                if shown.layer in self.session.results:
+                    show_map(self.session, shown, state.step, action, made, record=True)
+
+            self.status.runner.start(partial(make_map, state.result, action), finish)
+
+    def export(self, title: str) -> None:
+        if self.shown:
+            with self.status.catching():
+                export(self.session, self.shown, EXPORTS[title], self.status)
+
+    def _require(self, count: int, hint: str) -> bool:
+        if len(self._selected) < count:
+            self.status.tell(hint)
+        return len(self._selected) >= count
+
+    def _edit(self, action: str, arguments: tuple[Any, ...], summary: str) -> None:
+        if self.shown:
+            with self.status.catching():
+                self.shown.edit(action, arguments, summary)
+                self.status.tell("")
+
+    def _step_history(self, direction: str) -> None:
+        with self.status.catching():
+            getattr(self.shown, direction)()
+
+    def _ask_color(self) -> None:
+        if self.shown and self._require(1, "Select the class to recolor."):
+            label = self._selected[0]
+            color = QColorDialog.getColor(
+                QColor(self.shown.result.model.hex[label - 1]), self.native
+            )
+            if color.isValid():
+                self.recolor(label, color.name())
+
+    def _cell_opened(self, index: QModelIndex) -> None:
+        if index.column() == self.rows.column_of("hex"):
+            self._ask_color()
+
+    def _set_contrast(self) -> None:
+        if self.shown and self.shown.contrast != self.contrast.value:
+            self.shown.set_look(self.contrast.value, self.shown.hidden)
+
+    def _show_alone(self) -> None:
+        if shown := self.shown:
+            others = set(range(1, shown.result.n_clusters + 1)) - set(self._selected)
+            shown.set_look(
+                shown.contrast, frozenset(others if self.alone.value and self._selected else ())
+            )
+
+    def _rows_selected(self) -> None:
+        if not self._restoring:
+            self._selected = sorted({self.rows.label_at(row) for row in self.table.selected_rows()})
+            self._classes_selected()
+
+    def _classes_selected(self) -> None:
+        if self.shown and self._selected:
+            if self.shown.layer.selected_label not in self._selected:
+                self.shown.layer.selected_label = self._selected[0]
+            if self.alone.value:
+                self._show_alone()
+
+    def _label_picked(self) -> None:
+        if self.shown:
+            label = self.shown.layer.selected_label
+            if label not in self._selected:
+                self.select([label] if 1 <= label <= self.shown.result.n_clusters else [])
+                for row in self.rows.rows_of([label])[:1]:
+                    self.table.scrollTo(self.rows.index(row, 0))
+
+    def _restore_selection(self) -> None:
+        selection, last = QItemSelection(), self.rows.columnCount() - 1
+        rows = np.array(self.rows.rows_of(self._selected), int)
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
+            selection.select(self.rows.index(run[0], 0), self.rows.index(run[-1], last))
+        self._restoring = True
+        self.table.selectionModel().select(
+            selection, QItemSelectionModel.SelectionFlag.ClearAndSelect
+        )
+        self._restoring = False
+
+    def _follow(self) -> None:
+        if self.shown:
+            self.shown.changed.disconnect(self._refresh)
+            self.shown.layer.events.selected_label.disconnect(self._label_picked)
+        self.shown, self._selected = self.session.current, []
+        if self.shown:
+            self.shown.changed.connect(self._refresh)
+            self.shown.layer.events.selected_label.connect(self._label_picked)
+            self.contrast.value = self.shown.contrast
+        with self.alone.changed.blocked():
+            self.alone.value = False
+        self.status.tell("")
+        self._refresh()
+
+    def _refresh(self) -> None:
+        shown = self.shown
+        self.actions.enabled = shown is not None
+        self._show_title()
+        if shown is None:
+            self.rows.show_columns({"label": np.empty(0, int)}, (), ())
+            self.bar.show_shares(np.empty(0), ())
+            self.plot.show_dots(None)
+            return
+        result = shown.result
+        self._selected = [label for label in self._selected if label <= result.n_clusters]
+        self.per_slice.visible = result.labels.ndim > 2
+        self.undo_button.enabled, self.redo_button.enabled = shown.can_undo, shown.can_redo
+        columns, swatches = class_columns(result), to_hex(shown_colors(result, shown.contrast))
+        self.bar.show_shares(columns["fraction"], swatches)
+        if self.per_slice.value and result.labels.ndim > 2:
+            columns = {
+                str(name): values.to_numpy() for name, values in result.slice_table().items()
+            }
+        self.rows.show_columns(columns, swatches, shown.hidden)
+        self.table.resizeColumnsToContents()
+        dots, self._dot_labels = color_dots(result)
+        self.plot.show_dots(dots)
+
+    def _show_title(self) -> None:
+        if (shown := self.shown) is None:
+            self.title.value = "Run a method, or select a result layer."
+            return
+        facts = [shown.layer.name]
+        if left_out := shown.result.left_out - shown.foreign_pixels:
+            facts.append(f"{left_out:,} pixels left out")
+        if shown.foreign_pixels:
+            facts.append(f"{shown.foreign_pixels:,} pixels painted with a label that is no class")
+        self.title.value = "; ".join(facts)
+
+
+def _menu_button(text: str, actions: dict[str, Any]) -> PushButton:
+    widget = PushButton(text=text)
+    menu = QMenu(widget.native)
+    for title, action in actions.items():
+        menu.addAction(title).triggered.connect(lambda _=False, action=action: action())
+    widget.native.setMenu(menu)
+    return widget
+
+
+def _listed(labels: list[int]) -> str:
+    return ", ".join(map(str, labels))

@@ -1,0 +1,183 @@
+"""The Palette widget's table. Cells are made as they are shown, so its length costs little."""
+
+import csv
+import io
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
+from qtpy.QtWidgets import QAbstractItemView, QApplication, QTableView
+
+from ..core.arrays import Array
+from ..io.text import _cell as spreadsheet_cell
+
+Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+_ORDER = ("label", "name", "fraction", "pixels", "area", "volume")
+
+
+class PaletteModel(QAbstractTableModel):
+    renamed = Signal(int, str)
+    visibility_set = Signal(int, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.columns: dict[str, Array] = {"label": np.empty(0, int)}
+        self._names = ["label"]
+        self._unit = ""
+        self._swatches: Sequence[str] = ()
+        self._hidden: Collection[int] = ()
+        self._rows: Array = np.empty(0, int)
+        self._sorting = ("label", False)
+
+    def show_columns(
+        self, columns: Mapping[str, Any], swatches: Sequence[str], hidden: Collection[int]
+    ) -> None:
+        self.beginResetModel()
+        self.columns = {
+            name: np.array(values, object if isinstance(values, list) else None)
+            for name, values in columns.items()
+        }
+        units = self.columns.pop("unit", [])
+        self._unit = f" ({units[0]})" if len(units) else ""
+        places = [name for name in self.columns if name == "slice" or name.startswith("axis_")]
+        first = [*places, *(name for name in _ORDER if name in self.columns)]
+        self._names = [*first, *(name for name in self.columns if name not in first)]
+        self._swatches, self._hidden = swatches, hidden
+        self._order_rows()
+        self.endResetModel()
+
+    def label_at(self, row: int) -> int:
+        return int(self.columns["label"][self._rows[row]])
+
+    def rows_of(self, labels: Collection[int]) -> list[int]:
+        return np.flatnonzero(np.isin(self.columns["label"][self._rows], list(labels))).tolist()
+
+    def column_of(self, name: str) -> int:
+        return self._names.index(name)
+
+    def as_text(self, rows: Sequence[int]) -> str:
+        """Tab-separated, in full precision, for a spreadsheet."""
+        lines = [[self._title(name) for name in self._names]]
+        lines += [[self._value(row, name) for name in self._names] for row in rows]
+        text = io.StringIO()
+        csv.writer(text, "excel-tab", lineterminator="\n").writerows(
+            map(spreadsheet_cell, line) for line in lines
+        )
+        return text.getvalue()
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._rows)
+
+    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._names)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
+    ) -> Any:
+        titled = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self._title(self._names[section]) if titled else None
+
+    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        name, label = self._names[index.column()], self.label_at(index.row())
+        value = self._value(index.row(), name)
+        if role in (Role.DisplayRole, Role.EditRole):
+            return _formatted(name, value)
+        if role == Role.TextAlignmentRole and not isinstance(value, str) and name != "label":
+            return int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        if role == Role.DecorationRole and name == "label":
+            return _swatch(self._swatches[label - 1])
+        if role == Role.CheckStateRole and name == "label":
+            return Qt.CheckState.Unchecked if label in self._hidden else Qt.CheckState.Checked
+        return None
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlag:
+        extra = {"name": Qt.ItemFlag.ItemIsEditable, "label": Qt.ItemFlag.ItemIsUserCheckable}
+        return super().flags(index) | extra.get(
+            self._names[index.column()], Qt.ItemFlag.NoItemFlags
+        )
+
+    def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
+        label = self.label_at(index.row())
+        if role == Role.CheckStateRole:
+            self.visibility_set.emit(label, Qt.CheckState(value) == Qt.CheckState.Checked)
+        elif value != self.data(index):
+            self.renamed.emit(label, str(value))
+        return True
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self.beginResetModel()
+        self._sorting = (
+            self._names[column] if column >= 0 else "",
+            order != Qt.SortOrder.AscendingOrder,
+        )
+        self._order_rows()
+        self.endResetModel()
+
+    def _order_rows(self) -> None:
+        name, descending = self._sorting
+        keys = self.columns.get(name, np.arange(len(self.columns["label"])))
+        self._rows = np.argsort(keys, kind="stable")[:: -1 if descending else 1]
+
+    def _value(self, row: int, name: str) -> Any:
+        value = self.columns[name].item(self._rows[row])
+        return 100 * value if name == "fraction" else value
+
+    def _title(self, name: str) -> str:
+        title = "%" if name == "fraction" else name.replace("_", " ")
+        return title + self._unit * (name in ("area", "volume"))
+
+
+def _swatch(color: str) -> QIcon:
+    patch = QPixmap(16, 16)
+    patch.fill(QColor(color))
+    icon = QIcon(patch)
+    icon.addPixmap(patch, QIcon.Mode.Selected)  # Qt would tint it in a selected row.
+    return icon
+
+
+def _formatted(name: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return f"{value:,}" if name == "pixels" else str(value)
+    if np.isnan(value):
+        return ""
+    if name in ("fraction", "L*", "a*", "b*"):
+        return f"{value:.2f}" if name == "fraction" else f"{value:z.1f}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+class PaletteView(QTableView):
+    def __init__(self, model: PaletteModel) -> None:
+        super().__init__()
+        self.rows = model
+        self.setModel(model)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.horizontalHeader().setResizeContentsPrecision(16)
+        self.horizontalHeader().setHighlightSections(False)
+        self.setSortingEnabled(True)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setMinimumHeight(140)
+
+    def selected_rows(self) -> list[int]:
+        spans = self.selectionModel().selection()
+        return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+
+    def copy(self) -> None:
+        """Copy the selected rows, or all if there is at most one."""
+        rows = self.selected_rows()
+        everything = range(self.rows.rowCount())
+        QApplication.clipboard().setText(self.rows.as_text(rows if len(rows) > 1 else everything))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
+        # napari would take a key that is left over: Delete removes the layer.
+        event.accept()

@@ -1,0 +1,84 @@
+"""The foot of every widget: a progress bar, Cancel, and one message."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from magicgui.widgets import Container, Label, ProgressBar, PushButton
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSizePolicy
+
+from .jobs import Job, Runner
+
+_EXPECTED = (ValueError, TypeError, OSError, MemoryError)
+_ERROR_STYLE = "color: #e8554e;"
+
+
+def text_label(name: str = "") -> Label:
+    """A label that wraps, and never takes a layer's or a class's name for HTML."""
+    label = Label(name=name, label="")
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.native.setWordWrap(True)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    policy.setHeightForWidth(True)
+    label.native.setSizePolicy(policy)
+    return label
+
+
+def button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
+    widget = PushButton(text=text, name=text.rstrip("…").lower().replace(" ", "_"), tooltip=tooltip)
+    widget.changed.connect(lambda: action())
+    return widget
+
+
+def group(*widgets: Any, layout: str = "vertical", labels: bool = False) -> Container[Any]:
+    container: Container[Any] = Container(layout=layout, labels=labels)
+    container.extend(widgets)  # Unlike the constructor, this lines up the labels.
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+class Status(Container[Any]):
+    def __init__(self) -> None:
+        super().__init__(labels=False, name="status")
+        self.margins = (0, 0, 0, 0)
+        self.runner = Runner(self.native, self.show_error, self._show_progress)
+        self.message = text_label("message")
+        self.bar = ProgressBar(name="bar", max=100)
+        self.cancel = button("Cancel", self._cancel)
+        self._busy_row = group(self.bar, self.cancel, layout="horizontal")
+        self.extend([self._busy_row, self.message])
+        self._busy_row.hide()
+        self.failed = False
+
+    def tell(self, text: str, failed: bool = False) -> None:
+        if failed != self.failed:
+            self.message.native.setStyleSheet(_ERROR_STYLE if failed else "")
+        self.failed = failed
+        self.message.value = text
+
+    def show_error(self, error: BaseException) -> None:
+        if not isinstance(error, _EXPECTED):
+            logging.getLogger(__name__).error("Color clustering failed", exc_info=error)
+        prefix = "" if isinstance(error, _EXPECTED) else f"{type(error).__name__}: "
+        self.tell(f"{prefix}{error}", failed=True)
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Show what goes wrong in the block here, instead of as a traceback."""
+        try:
+            yield
+        except Exception as error:
+            self.show_error(error)
+
+    def _cancel(self) -> None:
+        self.runner.cancel()
+        self.tell("Cancelled.")
+
+    def _show_progress(self, job: Job | None) -> None:
+        self._busy_row.native.setVisible(job is not None)
+        if job is not None:
+            self.bar.value = round(100 * job.done)
+            self.bar.native.setFormat(job.stage)

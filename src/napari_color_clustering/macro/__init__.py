@@ -1,0 +1,1 @@
+"""Recorded steps, and the script that they become."""

@@ -1,0 +1,53 @@
+"""Brush strokes, as the pixels that they changed."""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..atomic import PathLike
+from ..core.arrays import Array
+from ..method import warn_of
+from ..result import Result
+
+
+class Strokes(NamedTuple):
+    checksum: int
+    """Of the labels that were painted on."""
+    positions: Array
+    labels: Array
+
+    @classmethod
+    def between(cls, before: Array, after: Array) -> "Strokes":
+        positions = np.flatnonzero(before != after)
+        return cls(_checksum(before), positions, after.reshape(-1)[positions])
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(path, **self._asdict())
+
+
+def replay_strokes(result: Result, path: PathLike) -> Result:
+    """Paint a macro's brush strokes again, or warn if they were made on other labels.
+
+    Parameters
+    ----------
+    result
+        The result to paint on.
+    path
+        The file that the macro recorder saved beside the script.
+    """
+    with np.load(path) as stored:
+        strokes = Strokes(**stored)
+    if strokes.checksum != _checksum(result.labels):
+        warn_of(
+            [f"The strokes in {Path(path).name} were painted on other labels, and are skipped."]
+        )
+        return result
+    labels = result.labels.copy()
+    labels.reshape(-1)[strokes.positions] = strokes.labels
+    return result.with_labels(labels)
+
+
+def _checksum(labels: Array) -> int:
+    return zlib.crc32(np.ascontiguousarray(labels).data, zlib.crc32(repr(labels.shape).encode()))
