@@ -60,7 +60,7 @@ def main():
         rows = [row for result in results.values() for row in rows_of(class_columns(result))]
         runs = {
             "floor": lambda out: only_files(results, rows, out, options.threads),
-            "batch": lambda out: run_batch(process, list(results), out),
+            "batch": lambda out: run_batch(process, list(results), out, settings="kmeans"),
         }
         times = {run: [] for run in runs}
         for repeat, run in itertools.product(range(options.repeats), runs):

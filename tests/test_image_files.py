@@ -226,3 +226,11 @@ def test_a_small_file_that_declares_a_huge_image_is_refused(tmp_path, name):
                 file.pages[0].tags[tag].overwrite(30000)
     with pytest.raises(ValueError, match=r"declares 30,000 × 30,000|900000000 pixels"):
         read_image(path)
+
+
+def test_missing_planes_are_not_filled_with_black(tmp_path):
+    path = tmp_path / "a.ome.tif"
+    tiff(STACK, metadata={"axes": "ZYX"})(path)
+    tifffile.tiffcomment(path, tifffile.tiffcomment(path).replace('SizeZ="5"', 'SizeZ="7"'))
+    with pytest.raises(ValueError, match="planes are missing"):
+        read_image(path)

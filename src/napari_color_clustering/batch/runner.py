@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..atomic import PathLike
 from ..core.blocks import thread_count, threads
 from ..core.progress import Cancelled, progress, report
@@ -21,6 +23,7 @@ Process = Callable[[ImageData], Result | Mapping[str, Result]]
 
 _REPORT_SECONDS = 0.1
 _NAMES_SHOWN = 3
+_LARGE_BLOCK = 30 << 20
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,9 @@ def _map_files(work: Callable[[Path], None], paths: list[Path], show: Callable[[
                     return
                 work(path)
 
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every
+    # image pays the system for fresh pages.
+    np.empty(_LARGE_BLOCK, np.uint8)
     show()
     with ThreadPoolExecutor(workers, "color-clustering-batch") as pool:
         try:
