@@ -6,6 +6,7 @@ lies beyond both. All is done in integers, so sums of tiles add up to exactly th
 
 from collections import defaultdict
 from threading import get_ident
+from typing import Any
 
 import numpy as np
 
@@ -27,32 +28,50 @@ IN_VOLUME = np.vstack([IN_PLANE, (REACH, 0, 0)])
 
 # The weight at each depth between two neighbors. Noise gives a few levels, and an edge gives tens.
 _WEIGHTS = np.rint(FULL_WEIGHT / (1 + (np.arange(256) / 5) ** 2) ** 2).astype(np.int64)
-_BLOCK = 1 << 19
+_SCRAMBLER = np.uint64(0xBF58476D1CE4E5B9)
+_SAMPLES_PER_BLOCK = 1 << 17
 # Each thread fills a table of its own, of 15 MB.
 _MOST_THREADS = 4
 
 
-def sum_colors(levels: Array, valid: Array | None, counted: Array | None, steps: Array) -> Array:
-    """(CELLS, 7) int64 weighted sums of (stacks, depth, height, width, 3) uint8 pixels.
+def first_columns(shape: tuple[int, ...], origin: tuple[int, ...], stride: int) -> Array:
+    """For each row of a tile at `origin`, where the sample of every `stride`th pixel starts.
+
+    It is a hash of the row's place in the whole image, so no pattern can beat with it.
+    """
+    keys: Array = np.zeros(1, np.uint64)
+    for side, start in zip(shape[:-1], origin[:-1], strict=True):
+        keys = (keys[:, None] + np.arange(start, start + side, dtype=np.uint64)).ravel()
+        keys *= _SCRAMBLER
+        keys ^= keys >> np.uint64(32)
+    return ((keys % np.uint64(stride)).astype(np.int64) - origin[-1]) % stride
+
+
+def sum_colors(
+    levels: Array,
+    valid: Array | None,
+    counted: Array | None,
+    steps: Array,
+    firsts: Array,
+    stride: int,
+) -> Array:
+    """(CELLS, 7) int64 weighted sums of a sample of (stacks, depth, height, width, 3) uint8 pixels.
 
     Only `valid` pixels are neighbors, and only `counted` ones are summed. Both are flat masks, or
     None for all. With no `steps`, every pixel has the full weight.
     """
-    _, depth, height, width, _ = levels.shape
-    rows = read_only(levels.reshape(-1, 3 * width))
-    masks = [
-        read_only(np.ones((1, width), bool) if mask is None else mask.reshape(-1, width))
-        for mask in (valid, counted)
-    ]
+    shape = levels.shape[1:4]
+    flat = read_only(levels.reshape(-1))
+    masks = [read_only(np.ones(0, bool) if mask is None else mask) for mask in (valid, counted)]
     tables: dict[int, Array] = defaultdict(lambda: np.zeros((CELLS, 7), np.int64))
 
     def work(block: slice) -> None:
-        scratch = np.empty(width, np.int16), np.empty(3 * width, np.int16)
-        span = block.start, block.stop, depth, height
-        _sum_rows(rows, *masks, steps, *span, _WEIGHTS, *scratch, tables[get_ident()])
+        rows = block.start, block.stop, firsts, stride
+        _sum_rows(flat, shape, masks[0], masks[1], steps, *rows, _WEIGHTS, tables[get_ident()])
 
+    blocks = split(len(firsts), max(_SAMPLES_PER_BLOCK * stride // shape[-1], 1))
     with threads(min(thread_count(), _MOST_THREADS)):
-        map_blocks(work, split(len(rows), max(_BLOCK // width, 1)), "Weighing colors")
+        map_blocks(work, blocks, "Weighing colors")
     sums, *others = tables.values()
     for other in others:
         sums += other
@@ -61,76 +80,63 @@ def sum_colors(levels: Array, valid: Array | None, counted: Array | None, steps:
 
 @kernel
 def _sum_rows(
-    rows: Array,
+    levels: Array,
+    shape: tuple[int, ...],
     valid: Array,
     counted: Array,
     steps: Array,
     start: int,
     stop: int,
-    depth: int,
-    height: int,
+    firsts: Array,
+    stride: int,
     weights: Array,
-    between: Array,
-    contrast: Array,
     sums: Array,
 ) -> None:
-    width = len(between)
-    for row in range(start, stop):
-        for x in range(width):
-            between[x] = 0
-        for x in range(3 * width):
-            contrast[x] = 0
-        z, y = row // height % depth, row % height
-        for step in range(len(steps)):
-            deeper, down, right = steps[step, 0], steps[step, 1], steps[step, 2]
-            edge, apart = abs(right), deeper * height + down
-            if deeper <= z < depth - deeper and down <= y < height - down and width > 2 * edge:
-                _compare(
-                    rows[row, 3 * edge :],
-                    rows[row - apart, 3 * (edge - right) :],
-                    rows[row + apart, 3 * (edge + right) :],
-                    valid[(row - apart) % len(valid), edge - right :],
-                    valid[(row + apart) % len(valid), edge + right :],
-                    between[edge : width - edge],
-                    contrast[3 * edge :],
-                )
-        _add_row(rows[row], counted[row % len(counted)], weights, between, contrast, sums)
-
-
-@kernel
-def _compare(
-    own: Array,
-    before: Array,
-    after: Array,
-    has_before: Array,
-    has_after: Array,
-    between: Array,
-    contrast: Array,
-) -> None:
-    """Raise `between` to the levels by which pixels lie inside the span of two neighbors."""
-    for x in range(len(between)):
-        usable = np.int16(has_before[x] & has_after[x])
-        inside = np.int16(0)
-        for channel in range(3):
-            at = 3 * x + channel
-            rise, fall = np.int16(own[at] - before[at]), np.int16(own[at] - after[at])
-            inside = np.int16(inside + min(max(rise, fall), np.int16(-min(rise, fall))))
-            contrast[at] += np.int16(usable * np.int16(rise + fall))
-        between[x] = max(between[x], np.int16(usable * inside))
-
-
-@kernel
-def _add_row(
-    row: Array, counted: Array, weights: Array, between: Array, contrast: Array, sums: Array
-) -> None:
+    depth, height, width = shape
     drop = 8 - CELL_BITS
-    for x in range(len(between)):
-        weight = weights[np.uint8(min(between[x], 255))] * counted[x]
-        red, green, blue = row[3 * x], row[3 * x + 1], row[3 * x + 2]
-        cell = np.uint64((red >> drop << CELL_BITS | green >> drop) << CELL_BITS | blue >> drop)
-        sums[cell, 0] += weight
-        sums[cell, 1] += weight * red
-        sums[cell, 2] += weight * green
-        sums[cell, 3] += weight * blue
-        for channel in range(3):
-            sums[cell, 4 + channel] += weight * contrast[3 * x + channel]
+    for row in range(start, stop):
+        z, y = row // height % depth, row % height
+        for x in range(firsts[row], width, stride):
+            pixel = row * width + x
+            if len(counted) and not counted[np.uint64(pixel)]:
+                continue
+            red, green, blue = _color(levels, pixel)
+            between = more_red = more_green = more_blue = 0
+            for step in range(len(steps)):
+                deeper, down, right = steps[step, 0], steps[step, 1], steps[step, 2]
+                if min(z, depth - 1 - z) < deeper or min(y, height - 1 - y) < down:
+                    continue
+                if min(x, width - 1 - x) < abs(right):
+                    continue
+                apart = (deeper * height + down) * width + right
+                before, after = pixel - apart, pixel + apart
+                if len(valid) and not (valid[np.uint64(before)] and valid[np.uint64(after)]):
+                    continue
+                (r1, g1, b1), (r2, g2, b2) = _color(levels, before), _color(levels, after)
+                inside = _inside(red, r1, r2) + _inside(green, g1, g2) + _inside(blue, b1, b2)
+                between = max(between, inside)
+                more_red += 2 * red - r1 - r2
+                more_green += 2 * green - g1 - g2
+                more_blue += 2 * blue - b1 - b2
+            weight = weights[np.uint8(min(between, 255))]
+            cell = np.uint64((red >> drop << CELL_BITS | green >> drop) << CELL_BITS | blue >> drop)
+            sums[cell, 0] += weight
+            sums[cell, 1] += weight * red
+            sums[cell, 2] += weight * green
+            sums[cell, 3] += weight * blue
+            sums[cell, 4] += weight * more_red
+            sums[cell, 5] += weight * more_green
+            sums[cell, 6] += weight * more_blue
+
+
+@kernel
+def _color(levels: Array, pixel: int) -> tuple[Any, Any, Any]:
+    at = 3 * pixel
+    red, green, blue = levels[np.uint64(at)], levels[np.uint64(at + 1)], levels[np.uint64(at + 2)]
+    return np.int64(red), np.int64(green), np.int64(blue)
+
+
+@kernel
+def _inside(level: int, one: int, other: int) -> int:
+    """How far a level lies inside the span of two others. It is negative outside."""
+    return min(level - min(one, other), max(one, other) - level)

@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Floats
 from .jit import kernel, summing_kernel
+from .progress import report
 
 _CLIMBING_STEPS = 8
 
@@ -14,8 +15,8 @@ def sums_near(places: Floats, points: Floats, values: Floats, radius: float, tap
     With `taper`, a point at distance d counts by (1 - d²/radius²)².
     """
     sums = np.empty((len(values), places.shape[1]))
-    arrays = (np.ascontiguousarray(array) for array in (places, points, values))
-    _sum_near(*arrays, radius, taper, np.empty(points.shape[1]), sums)  # type: ignore[call-arg]
+    places, points, values = map(np.ascontiguousarray, (places, points, values))
+    _sum_near(places, points, values, radius, taper, np.empty(points.shape[1]), sums)
     return sums
 
 
@@ -27,7 +28,8 @@ def means_at_summits(
     A place with no point within `radius` gets NaN.
     """
     weighted = np.vstack([weights, points * weights])
-    for _ in range(_CLIMBING_STEPS):
+    for step in range(_CLIMBING_STEPS):
+        report("Climbing to the peaks", step / _CLIMBING_STEPS)
         sums = sums_near(places, points, weighted, radius, taper=True)
         places = np.divide(sums[1:], sums[0], out=places.copy(), where=sums[0] > 0)
     sums = sums_near(places, points, np.vstack([weights, values * weights]), radius, taper=True)

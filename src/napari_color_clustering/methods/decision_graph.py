@@ -8,12 +8,18 @@ from ..core.arrays import Array, Floats
 from ..core.closest_pairs import merge_closest
 from ..core.density import means_at_summits, separations, sums_near
 from ..core.nbs import lab_to_nbs, srgb_to_nbs
+from ..core.nearest import nearest
 from ..core.progress import report
 from ..core.spaces import lab_to_srgb, srgb_to_lab
 from .flat_colors import FlatColors
 
 # Multiples of a color's contrast to add to it. One of them undoes what blur did to a thin line.
-_SHARPENINGS = np.linspace(0, 2, 9)
+_SHARPENINGS = np.linspace(0, 3, 13)
+# What a color that is no peak needs, in thresholds and in multiples of the least density. At an NBS
+# distance of 6, the paper's table calls a difference strong.
+_STRAY_DISTANCE = 2
+_STRAY_SHARE = 10
+_STRAY_CONTRASTS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +57,8 @@ def decision_graph(colors: FlatColors, count: int, threshold: float, taper: bool
     delta = separations(points[:, by_density])
     by_lambda = np.argsort(-rho[by_density] * delta, kind="stable")
     order = by_density[by_lambda]
-    return DecisionGraph(
-        lab_to_srgb(merged[:, order]), points[:, order], rho[order], delta[by_lambda], threshold
-    )
+    levels = lab_to_srgb(merged[:, order])
+    return DecisionGraph(levels, points[:, order], rho[order], delta[by_lambda], threshold)
 
 
 def until_first_twin(graph: DecisionGraph) -> list[int]:
@@ -65,8 +70,8 @@ def until_first_twin(graph: DecisionGraph) -> list[int]:
 def distinct_peaks(graph: DecisionGraph, colors: FlatColors, min_share: float) -> list[int]:
     """The candidates, less those that are another view of a denser one.
 
-    Two are one color if they climb to the same summit of the density, or if they meet when both
-    are sharpened: blur tints a thin line with each of the colors that it crosses.
+    Two are one color if they climb to the same summit of the density, or if both are thin and they
+    meet when sharpened: blur tints a line with each of the colors that it crosses.
     """
     ranks = graph.candidates(min_share)
     ranks = ranks[np.argsort(-graph.rho[ranks], kind="stable")]
@@ -77,15 +82,51 @@ def distinct_peaks(graph: DecisionGraph, colors: FlatColors, min_share: float) -
         np.vstack([colors.levels, colors.contrasts]),
         graph.threshold,
     )
-    levels = np.where(np.isnan(summits[:3]), graph.levels[:, ranks], summits[:3])
-    sharpened = levels[..., None] + np.nan_to_num(summits[3:, :, None]) * _SHARPENINGS
+    found = ~np.isnan(summits[0])
+    summit = FlatColors(
+        np.where(found, summits[:3], graph.levels[:, ranks]),
+        np.where(found, summits[3:], 0.0),
+        graph.rho[ranks],
+    )
+    thin = summit.contrast_distances() > graph.threshold
+    sharpened = summit.levels[..., None] + summit.contrasts[..., None] * _SHARPENINGS
     paths = srgb_to_nbs(sharpened.reshape(3, -1)).reshape(sharpened.shape)
     kept: list[int] = []
     for i in range(len(ranks)):
         report("Choosing centers", i / len(ranks))
-        if (np.linalg.norm(paths[:, kept] - paths[:, i, None], axis=0) > graph.threshold).all():
+        squares = (paths[:, kept] - paths[:, i, None]) ** 2
+        # Lines of unlike colors move apart, and would meet only by being clipped to black or white.
+        spans = np.linalg.norm(sharpened[:, kept] - sharpened[:, i, None], axis=0)
+        nearing = (spans < spans[:, :1]) & thin[kept, None] & thin[i]
+        squares = np.where(nearing, squares, squares[..., :1])
+        # Each has its own sharpening, since JPEG blurs hue and chroma more than lightness.
+        gaps = squares[0].min(axis=1) + squares[1:].sum(axis=0).min(axis=1)
+        if (gaps > graph.threshold**2).all():
             kept.append(i)
     return sorted(ranks[kept].tolist())
+
+
+def with_strays(
+    graph: DecisionGraph, colors: FlatColors, ranks: list[int], min_share: float
+) -> list[int]:
+    """Add a center wherever a good part of the image is far from all of them.
+
+    Fur, foliage or a stain of varying strength spreads its colors too thinly to make a peak. Noise
+    and tinted lines are far too, but no farther than they are from the pixels around them.
+    """
+    ranks, radius = list(ranks), _STRAY_DISTANCE * graph.threshold
+    points, shares = srgb_to_nbs(colors.levels), colors.weights / colors.weights.sum()
+    needed = np.maximum(radius, _STRAY_CONTRASTS * colors.contrast_distances())
+    while True:
+        report("Choosing centers", len(ranks) / len(graph.rho))
+        centers = graph.points[:, ranks].T
+        strays = nearest(points, centers)[1] > needed**2
+        free = np.flatnonzero(nearest(graph.points, centers)[1] > radius**2)
+        places = graph.points[:, free]
+        masses = sums_near(places, points[:, strays], shares[None, strays], radius, taper=True)[0]
+        if masses.max(initial=0) <= _STRAY_SHARE * min_share:
+            return ranks
+        ranks.append(int(free[masses.argmax()]))
 
 
 def filled_up(graph: DecisionGraph, ranks: list[int], count: int) -> list[int]:

@@ -8,9 +8,13 @@ from ..core import blends
 from ..core.arrays import Array, Floats, as_points
 from ..core.blocks import map_blocks, split
 from ..core.color_index import ColorIndex
+from ..core.nbs import srgb_to_nbs
 from ..formats import ColorFormat
 from ..pixels import Pixels
 from ..source import Source
+
+# The rarest color that can be a center by default still gets some hundreds of these.
+_MOST_SAMPLES = 1 << 19
 
 
 class FlatColors(NamedTuple):
@@ -21,26 +25,41 @@ class FlatColors(NamedTuple):
     contrasts: Floats
     """(3, N): the mean of pixel less surroundings, which is 0 unless the color is in thin lines."""
     weights: Floats
-    """(N,) whole numbers."""
+
+    def contrast_distances(self) -> Floats:
+        """The NBS distance from each color to its surroundings."""
+        steps = srgb_to_nbs(self.levels) - srgb_to_nbs(self.levels - self.contrasts)
+        distances: Floats = np.linalg.norm(steps, axis=0)
+        return distances
 
 
-def color_sums(pixels: Pixels, format: ColorFormat, flat: bool, own: Array | None = None) -> Array:
-    """Integer sums that add up across images and tiles. Nothing else here looks at neighbors.
+def color_sums(
+    pixels: Pixels,
+    format: ColorFormat,
+    flat: bool,
+    stride: int,
+    origin: tuple[int, ...] | None = None,
+    own: Array | None = None,
+) -> Array:
+    """Integer sums of one pixel in `stride`, which add up across images and tiles.
 
-    A tile needs a margin of `blends.REACH` pixels along the axes that have neighbors. `own` then
-    marks the (N,) pixels that are not margin.
+    Nothing else in the method looks at neighbors. A tile needs a margin of `blends.REACH` pixels
+    along the axes that have them. `origin` is then where its first pixel, margin included, lies in
+    the whole image, and `own` marks the (N,) pixels that are not margin.
     """
     layout, valid = pixels.layout, pixels.valid
     sides = (1, 1, *layout.shape[-layout.neighbor_axes :])[-3:]
     counted = valid if own is None else own if valid is None else own & valid
     levels = _levels(pixels, format).reshape(-1, *sides, 3)
+    firsts = blends.first_columns(layout.shape, origin or (0,) * len(layout.shape), stride)
     steps = _steps(layout.volume)
-    return blends.sum_colors(levels, valid, counted, steps if flat else steps[:0])
+    return blends.sum_colors(levels, valid, counted, steps if flat else steps[:0], firsts, stride)
 
 
-def flat_colors(source: Source, flat: bool, most: int) -> FlatColors:
-    """The colors of all images in at most `most` bins. Unless `flat`, blends count in full."""
-    parts = (color_sums(pixels, source.format, flat) for pixels in source.parts())
+def flat_colors(source: Source, total: int, flat: bool, most: int) -> FlatColors:
+    """The colors of `total` pixels in at most `most` bins. Unless `flat`, blends count in full."""
+    stride = -(-total // _MOST_SAMPLES)
+    parts = (color_sums(pixels, source.format, flat, stride) for pixels in source.parts())
     sums = next(parts)
     for part in parts:
         sums += part

@@ -24,11 +24,14 @@ from .decision_graph import (
     distinct_peaks,
     filled_up,
     until_first_twin,
+    with_strays,
 )
 from .flat_colors import flat_colors
 
 _MOST_BINS = 4096
 _WITNESSES = 4096
+# In a small image, `min_share` alone would let a pixel or two at a corner make a class.
+_FEW_PIXELS = 5
 # The paper's constant K, which gives the two axes of the decision graph like lengths.
 _DENSITY_SCALE = 20
 
@@ -104,8 +107,8 @@ def density_peaks(
         The NBS distance within which colors count as one. The eye sees 3 as a clear difference.
         Raise it for fewer classes, or for a noisy image.
     min_share
-        The least density of a center, as a share of the image. A color's density is a fifth to a
-        half of the share that it covers, unless it is free of noise and blur.
+        The least density of a center, as a share of the image. Noise and blur make a color's
+        density lower than the share that it covers. Raise this to ignore rare colors.
     n_merged
         The number of colors to merge the image down to. The centers are chosen from these.
     density
@@ -137,19 +140,23 @@ def density_peaks(
             f"n_clusters is {n_clusters}, but the centers are chosen from n_merged={n_merged} "
             "colors. Raise n_merged, or use kmeans for a large palette."
         )
-    colors = flat_colors(source, density == "flat", max(_MOST_BINS, 8 * n_merged))
+    pixels = _pixel_count(histogram)
+    colors = flat_colors(source, pixels, density == "flat", max(_MOST_BINS, 8 * n_merged))
     graph = decision_graph(colors, n_merged, threshold, taper=density == "flat")
     if centers is not None:
         ranks = _checked_ranks(list(centers), len(graph.rho))
     elif rule == "paper":
-        ranks = list(range(len(graph.rho)))[:n_clusters] if n_clusters else until_first_twin(graph)
+        ranks = list(range(len(graph.rho))[:n_clusters]) if n_clusters else until_first_twin(graph)
     else:
-        ranks = distinct_peaks(graph, colors, min_share)
-        if n_clusters:
-            spares = [rank for rank in graph.candidates(min_share).tolist() if rank not in ranks]
-            ranks = filled_up(graph, ranks + spares, n_clusters)
+        least = float(np.clip(_FEW_PIXELS / pixels, min_share, 3 * min_share))
+        ranks = with_strays(graph, colors, distinct_peaks(graph, colors, least), least)
+        ranks = filled_up(graph, ranks, n_clusters or len(ranks))
     asked = n_clusters if n_clusters and centers is None else len(ranks)
     return _settle(graph, np.array(sorted(ranks)), asked, histogram, format)
+
+
+def _pixel_count(histogram: Histogram) -> int:
+    return round(float(histogram.counts.sum()))
 
 
 def _checked_ranks(ranks: list[int], count: int) -> list[int]:
@@ -170,7 +177,7 @@ def _settle(
     levels = np.rint(graph.levels)
     witnesses = as_points(histogram.colors[:: max(len(histogram) // _WITNESSES, 1)])
     palette = format.to_palette(_true_colors(levels[:, ranks], witnesses, format))
-    pixels = float(np.rint(histogram.counts.sum()))
+    pixels = float(_pixel_count(histogram))
     kept = format.dark_to_light(palette)
     while True:
         classifier = NearestPeak(
