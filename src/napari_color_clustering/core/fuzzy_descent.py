@@ -34,7 +34,7 @@ class FuzzyProblem:
         self._terms = geometry.terms(self.features) * weights
 
     def gaps(self, centers: Floats) -> Floats:
-        """(K, N) all at once, so only for a problem of few points."""
+        """(K, N) all at once, so only for few points or few centers."""
         whole = slice(0, len(self.weights))
         return self.geometry.gaps(self.features, whole, self.geometry.prototypes(centers))
 

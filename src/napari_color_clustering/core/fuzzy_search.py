@@ -13,7 +13,6 @@ from .jit import kernel
 # With more centers, one jump gains next to nothing and costs a whole descent.
 _MOST_CENTERS = 64
 _MOST_POINTS = 4096
-_PLACES = 12
 # A gain of this share makes another arrangement, in which every center is worth trying again.
 _FRESH_GAIN = 0.005
 
@@ -25,6 +24,8 @@ class Search:
     jumps: int
     rough_tol: float
     stride: float
+    places: int = 12
+    """How many to draw for a jump. The choice goes by hard classes, so a soft fit draws few."""
     toward_outliers: bool = True
     """Whether centers jump to poorly served points, or simply to where the weight is."""
     soften: bool = False
@@ -62,7 +63,7 @@ class Search:
             return self.score(problem, descent), descent.centers
 
         if self.soften:
-            softer = FuzzyProblem(problem.geometry, problem.points, problem.weights, problem.m + 1)
+            softer = FuzzyProblem(problem.geometry, problem.points, problem.weights, problem.m + 2)
             starts = [*starts, softer.descend(starts[0], max_iter, tol, self.stride).centers]
         lowest, best = min(map(attempt, starts), key=lambda outcome: outcome[0])
         tries = np.zeros(len(best))
@@ -89,8 +90,8 @@ class Search:
         gaps[index, np.arange(len(weights))] = np.inf
         gaps.min(axis=0, out=second)
         odds = weights * np.maximum(least, 0) if self.toward_outliers else weights
-        places = problem.points[:, _draw(odds, _PLACES, generator)].T
-        costs = np.zeros((_PLACES, len(centers)))
+        places = problem.points[:, _draw(odds, self.places, generator)].T
+        costs = np.zeros((self.places, len(centers)))
         _price_jumps(problem.gaps(places), index, least, second, weights, costs)
         place, jumper = divmod(int(np.where(free, costs, np.inf).argmin()), len(centers))
         return jumper, places[place]

@@ -26,7 +26,7 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import starting_centers
+from .centers import replace_nearest, starting_centers
 from .soft_centers import GeometryClassifier, Mode, finish, weighted_colors
 
 BallStart = Literal["references", "wu", "wan", "median_cut", "octree", "kmeans++"]
@@ -178,6 +178,10 @@ def fuzzy_color(
     seed
         For "kmeans++", and for the moves that "fast" tries.
 
+    References
+    ----------
+    "Fuzzy Color Model and Clustering Algorithm for Color Clustering Problem".
+
     Examples
     --------
     >>> from skimage import data
@@ -197,7 +201,7 @@ def fuzzy_color(
     )
     starts = [centers]
     if init == "references":
-        starts.insert(0, _filled_up(reference_start(points, weights, n_clusters), centers))
+        starts.insert(0, replace_nearest(centers, _reference_start(points, weights, n_clusters)))
     geometry = _BALLS if update == "median" else MeanBallGeometry()
     problem = FuzzyProblem(geometry, points, weights, BALL_EXPONENT)
     if exact or update == "mean":
@@ -208,25 +212,17 @@ def fuzzy_color(
     return replace(fit, iterations=found.iterations, converged=found.converged)
 
 
-def reference_start(points: Floats, weights: Floats, count: int) -> Floats:
+def _reference_start(points: Floats, weights: Floats, count: int) -> Floats:
     """The best match of each reference color, most popular first. There may be too few."""
     wins = np.bincount(_BALLS.closest(points, REFERENCES)[0], weights, len(REFERENCES))
-    pieces = tiles(len(weights), len(REFERENCES))
     best, highest = np.zeros(len(REFERENCES), np.int64), np.zeros(len(REFERENCES))
-    for tile in pieces:
+    for tile in tiles(len(weights), len(REFERENCES)):
         shares = memberships(_BALLS, points[:, tile].copy(), REFERENCES, BALL_EXPONENT)
         tops = shares.max(axis=1)
         best = np.where(tops > highest, tile.start + shares.argmax(axis=1), best)
         highest = np.maximum(highest, tops)
     ranking = np.argsort(-wins, kind="stable")[: np.count_nonzero(wins)]
     return points[:, list(dict.fromkeys(best[ranking]))[:count]].T
-
-
-def _filled_up(chosen: Floats, others: Floats) -> Floats:
-    """Put each chosen center in place of the nearest of the others."""
-    for center in chosen:
-        others = np.delete(others, nearest(center[:, None], others)[0], axis=0)
-    return np.concatenate([chosen, others])
 
 
 def _as_balls(centers: Floats, radii: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..classifiers import NearestCenter
 from ..core.arrays import Array, Floats
-from ..core.fuzzy_descent import FuzzyProblem
+from ..core.fuzzy_descent import Descent, FuzzyProblem
 from ..core.fuzzy_search import Search
 from ..core.geometry import Geometry
 from ..core.memberships import memberships
@@ -20,7 +20,10 @@ from ..source import Source
 from .centers import Start, fit_own_colors, settle, starting_centers
 from .soft_centers import Fuzziness, Mode, require_fuzziness, weighted_colors
 
-_SEARCH = Search(jumps=10, rough_tol=0.001, stride=1.8, toward_outliers=False, soften=True)
+_SEARCH = Search(
+    jumps=12, rough_tol=0.001, stride=1.8, places=2, toward_outliers=False, soften=True
+)
+_COLLAPSED = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +113,22 @@ def fuzzy_cmeans(
     else:
         found = _SEARCH.run(problem, [centers - origin], max_iter, tol, seed)
     fit = settle(histogram, format, space, found.centers + origin, rounded=False)
-    return replace(_softened(fit, m), iterations=found.iterations, converged=found.converged)
+    notes = fit.notes + _collapse_note(problem, found)
+    fit = replace(fit, iterations=found.iterations, converged=found.converged, notes=notes)
+    return _softened(fit, m)
+
+
+def _collapse_note(problem: FuzzyProblem, found: Descent) -> tuple[str, ...]:
+    """With many channels or a high m, the objective is least with every center on the mean."""
+    points, weights, count = problem.points, problem.weights, len(found.centers)
+    mean = (points * weights).sum(axis=1) / weights.sum()
+    collapsed = count ** (1 - problem.m) * (problem.gaps(mean[None]) * weights).sum()
+    if count == 1 or abs(found.objective - collapsed) >= _COLLAPSED * collapsed:
+        return ()
+    return (
+        f"At m={problem.m:g} all centers fell on the image's mean, so the classes say little. "
+        "Try an m nearer to 1, or a start with distinct colors.",
+    )
 
 
 def _softened(fit: Fit, m: float) -> Fit:
