@@ -1,5 +1,6 @@
 """Segment images by color. Importing this package loads neither napari, Qt nor numba."""
 
+from .batch.extras import output_path
 from .batch.runner import BatchReport, run_batch
 from .core.blocks import threads
 from .core.progress import Cancelled, progress
@@ -10,7 +11,7 @@ from .io.models import load_model
 from .io.palettes import Palette, read_palette
 from .io.results import load_result, save_result
 from .launch import run_macro
-from .macro.strokes import replay_strokes
+from .macro.handwork import load_mask, replay_strokes
 from .many import fit
 from .method import ClusteringWarning
 from .methods.fuzzy_balls import ball_memberships, fuzzy_color
@@ -47,8 +48,10 @@ __all__ = [
     "gmm_mrf",
     "hsl_cmeans",
     "kmeans",
+    "load_mask",
     "load_model",
     "load_result",
+    "output_path",
     "palette_model",
     "precluster",
     "progress",

@@ -112,6 +112,13 @@ class OutputFolder:
         with self._lock:
             return self._note(replace(record, rows=rows))
 
+    def extra_path(self, path: Path, name: str, resume: bool) -> Path:
+        """Where one of an image's exports or maps goes."""
+        relative = f"{self._stems[path]}-extras/{name}"
+        self._require_free(relative, is_ours=resume)
+        (self._out / relative).parent.mkdir(exist_ok=True)
+        return self._out / relative
+
     def finish(self, failed: Iterable[Path]) -> Path | None:
         """Write the summary of every finished image, those of earlier runs first."""
         for path in failed:  # An earlier result of it may be of other pixels.

@@ -5,21 +5,26 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from ..atomic import PathLike
+from ..core.arrays import Array
 from ..core.blocks import thread_count, threads
 from ..core.progress import Cancelled, progress, report
 from ..image_data import ImageData
 from ..io.folders import find_images
 from ..io.images import read_image
+from ..objects import Objects
 from ..result import Result
+from .extras import extras_going_to, write_map
 from .folder import OutputFolder, Results
 from .journal import Record, stamp_of
 
-Process = Callable[[ImageData], Result | Mapping[str, Result]]
+Process = Callable[[ImageData], Result | Mapping[str, Result | Objects | Array]]
 
 _REPORT_SECONDS = 0.1
 _NAMES_SHOWN = 3
@@ -89,8 +94,8 @@ def run_batch(
     Parameters
     ----------
     process
-        Takes what `read_image` gives, and returns a result, or a dict of named results. It is
-        called from several threads at once.
+        Takes what `read_image` gives, and returns a result, or a dict of named results and
+        maps. It is called from several threads at once.
     inputs
         Image files, or folders of them.
     out
@@ -109,14 +114,15 @@ def run_batch(
     images, ignored = find_images(inputs)
     folder = OutputFolder(Path(out), images, map(Path, protect), settings, overwrite)
     report("Checking earlier results" if resume else "Starting", 0)
-    records = folder.begin(resume, lambda path: _results(process, path))
+    records = folder.begin(resume, partial(_trial_results, process))
     resumed = dict(records)
     failed: dict[Path, str] = {}
 
     def work(path: Path) -> None:
         try:
             stamp = stamp_of(path)
-            records[path] = folder.store(path, stamp, _results(process, path))
+            extras = partial(folder.extra_path, path, resume=resume)
+            records[path] = folder.store(path, stamp, _results(process, path, extras))
         except Cancelled:
             raise
         except Exception as error:
@@ -145,13 +151,29 @@ def _has_notes(record: Record | None) -> bool:
     return bool(record and record.notes)
 
 
-def _results(process: Process, path: Path) -> Results:
-    made = process(read_image(path))
-    if isinstance(made, Result):
-        return {None: made}
-    if isinstance(made, Mapping) and made and all(isinstance(one, Result) for one in made.values()):
-        return {str(name): result for name, result in made.items()}
-    raise TypeError(f"process must return a Result, or a dict of them by name, not {made!r:.60}.")
+def _results(process: Process, path: Path, extras: Callable[[str], Path]) -> Results:
+    with extras_going_to(extras):
+        made = process(read_image(path))
+        if isinstance(made, Result):
+            return {None: made}
+        named = made if isinstance(made, Mapping) else {}
+        results: Results = {
+            str(name): one for name, one in named.items() if isinstance(one, Result)
+        }
+        maps = {name: one for name, one in named.items() if isinstance(one, Objects | np.ndarray)}
+        if not results or len(results) + len(maps) < len(named):
+            raise TypeError(
+                f"process must return a Result, or a dict of them by name, not {made!r:.60}."
+            )
+        for name, one in maps.items():
+            write_map(str(name), one)
+        return results
+
+
+def _trial_results(process: Process, path: Path) -> Results:
+    """Run an image again only to compare, which must not replace its exports."""
+    with TemporaryDirectory() as scratch:
+        return _results(process, path, Path(scratch).joinpath)
 
 
 def _message(path: Path, error: Exception) -> str:

@@ -18,7 +18,7 @@ from .base_form import ImageForm, Work
 from .folder_run import run_on_folder
 from .inputs import LayerInput
 from .session import session_of
-from .status import button
+from .widgets import button, listen
 
 
 class ApplyForm(ImageForm):
@@ -43,7 +43,7 @@ class ApplyForm(ImageForm):
             "Run on a folder…", self.run_on_folder, "Write labels and tables for every image in it."
         )
         self.run_row.append(self.folder_button)
-        self.session.layers_changed.connect(self.origin.reset_choices)
+        listen(self.session.layers_changed, self.origin.reset_choices)
         self.origin.changed.connect(self._show_file)
         self._show_file()
 
@@ -62,7 +62,9 @@ class ApplyForm(ImageForm):
         with self.status.catching():
             if self.mask.value is not None:
                 raise ValueError("A mask layer belongs to one image. Set the mask to none first.")
-            run_on_folder(self.status, partial(self._model()[0].apply, **self.values()[1]))
+            model, options = self._model()[0], self.values()[1]
+            settings = repr((model.to_dict(), options))
+            run_on_folder(self.status, partial(model.apply, **options), settings)
 
     def _model(self) -> tuple[Model, str]:
         if (layer := self.origin.value) is not None:

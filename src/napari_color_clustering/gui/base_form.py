@@ -19,7 +19,8 @@ from .inputs import LayerInput, MaskChoice, can_be_channels, read_layers
 from .map_layers import MAPS, Map, is_painted, make_map, show_map
 from .result_layer import ResultLayer, State
 from .session import session_of
-from .status import Status, button, group, text_label
+from .status import Status
+from .widgets import button, group, listen, text_label
 
 # The layers say these, or a layer is chosen for them.
 _FROM_LAYERS = ("mask", "spacing", "unit")
@@ -99,8 +100,8 @@ class ImageForm(Container[Any]):
         settings = [*choosers, *folded, *self.map_boxes.values(), self.preview]
         for control in settings:
             control.changed.connect(self._settings_changed)
-        self.session.images_changed.connect(self._show_target)
-        self.session.layers_changed.connect(self.mask.reset_choices)
+        listen(self.session.images_changed, self._show_target)
+        listen(self.session.layers_changed, self.mask.reset_choices)
         self._targets: list[Hashable] = []
         self._show_target()
 
@@ -112,7 +113,7 @@ class ImageForm(Container[Any]):
         """`own` has the form's own parameters, and `options` the shared ones that are set."""
         raise NotImplementedError
 
-    def shown(self, layer: ResultLayer, source: LayerInput) -> None:
+    def result_shown(self, layer: ResultLayer, source: LayerInput) -> None:
         """Called when a result has been put on show."""
 
     def run(self, preview: bool = False) -> None:
@@ -172,7 +173,9 @@ class ImageForm(Container[Any]):
                 )
                 return
             shown = self._place(source, state, title)
-            if not preview:
+            if preview:
+                self.session.recorder.show_preview(state.step, None, shown.recorded)
+            else:
                 self.session.recorder.add(state.step, replacing=shown.recorded)
                 shown.recorded = [state.step]
             for action, layer in list(shown.maps.items()):
@@ -180,7 +183,7 @@ class ImageForm(Container[Any]):
                     viewer.layers.remove(shown.maps.pop(action))
             for action, made in maps.items():
                 show_map(self.session, shown, state.step, action, made, record=not preview)
-            self.shown(shown, source)
+            self.result_shown(shown, source)
         self.status.tell(_summary(state.result, source, seconds, preview))
 
     def _place(self, source: LayerInput, state: State, title: str) -> ResultLayer:

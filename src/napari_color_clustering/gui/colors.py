@@ -33,7 +33,8 @@ def label_colormap(colors: Array, hidden: Collection[int] = ()) -> DirectLabelCo
     table = np.zeros((len(colors) + 1, 4), np.float32)
     table[1:, :3], table[1:, 3] = colors / 255, 1
     table[list(hidden), 3] = 0
-    return DirectLabelColormap(color_dict={None: _FOREIGN, **dict(enumerate(table))})
+    by_label: dict[int | None, Any] = dict(enumerate(table))
+    return DirectLabelColormap(color_dict=by_label | {None: _FOREIGN})
 
 
 def label_features(columns: dict[str, Any], background: dict[str, Any]) -> pd.DataFrame:

@@ -58,8 +58,7 @@ def export(session: Session, shown: ResultLayer, kind: Export, status: Status) -
         write = partial(write, stored_placement(shown.layer.name, placement_of(shown.layer)))
 
     def finish(_: object) -> None:
-        name = kind.name + path.suffix.lower()
-        session.recorder.add(export_step(state.step, kind.function.__name__, name, keywords))
+        session.recorder.add(export_step(state.step, kind.function.__name__, path, keywords))
         status.tell(f"Saved {path}.")
 
     status.runner.start(write, finish)

@@ -10,11 +10,12 @@ from .status import Status
 _FAILURES_SHOWN = 5
 
 
-def run_on_folder(status: Status, process: Process) -> None:
+def run_on_folder(status: Status, process: Process, settings: str) -> None:
+    """`settings` is text that changes whenever `process` does, so that resuming can tell."""
     images = dialogs.ask_folder(status.native, "Choose the folder of images")
     out = images and dialogs.ask_folder(status.native, "Choose a folder for the results")
     if images and out:
-        _start(status, partial(run_batch, process, images, out))
+        _start(status, partial(run_batch, process, images, out, settings=settings))
 
 
 def _start(status: Status, batch: Callable[[], BatchReport], ask: bool = True) -> None:

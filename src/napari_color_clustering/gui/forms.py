@@ -82,7 +82,7 @@ class PeaksForm(MethodForm):
                 self._graph_of = None
         super().run(preview)
 
-    def shown(self, layer: ResultLayer, source: LayerInput) -> None:
+    def result_shown(self, layer: ResultLayer, source: LayerInput) -> None:
         self.graph.show_details(layer.result.details)
 
     def _choose_centers(self, ranks: list[int]) -> None:

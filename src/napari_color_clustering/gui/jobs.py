@@ -66,12 +66,10 @@ class Runner(QObject):
     ) -> None:
         super().__init__(parent)
         self._on_error, self._on_progress = on_error, on_progress
-        self._current: list[tuple[Job, Callable[[Any], None]]] = []
+        self._current: tuple[Job, Callable[[Any], None]] | None = None
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
-        current = self._current
-        self.destroyed.connect(lambda: [job.cancelled.set() for job, _ in current])
 
     @property
     def busy(self) -> bool:
@@ -80,25 +78,28 @@ class Runner(QObject):
     def start(self, work: Callable[[], Any], on_done: Callable[[Any], None]) -> None:
         """Start `work`, dropping the job before it."""
         self.cancel()
-        self._current.append((Job(work), on_done))
+        job = Job(work)
+        self._current = job, on_done
+        self.destroyed.connect(job.cancelled.set)
         self._timer.start()
-        self._on_progress(self._current[0][0])
+        self._on_progress(job)
 
     def cancel(self) -> None:
         if self._current:
-            self._finish()[0].cancelled.set()
-
-    def _finish(self) -> tuple[Job, Callable[[Any], None]]:
-        self._timer.stop()
-        ended = self._current.pop()
-        self._on_progress(None)
-        return ended
+            job, self._current = self._current[0], None
+            job.cancelled.set()
+            self.destroyed.disconnect(job.cancelled.set)
+            self._timer.stop()
+            self._on_progress(None)
 
     def _poll(self) -> None:
-        if not self._current[0][0].outcome.done():
-            self._on_progress(self._current[0][0])
+        if self._current is None:
             return
-        job, on_done = self._finish()
+        job, on_done = self._current
+        if not job.outcome.done():
+            self._on_progress(job)
+            return
+        self.cancel()
         try:
             on_done(job.outcome.result())
         except Exception as error:

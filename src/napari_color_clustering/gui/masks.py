@@ -65,7 +65,8 @@ def _is_identity(to_image: Floats) -> bool:
 def _between(layer: Layer, image: Layer, own_axes: list[int]) -> Floats:
     """From the layer's pixels to those of the image's last axes."""
     last = [*own_axes[-layer.ndim :], -1]
-    return np.linalg.solve(data_to_world(image)[np.ix_(last, last)], data_to_world(layer))
+    matrix: Array = np.linalg.solve(data_to_world(image)[np.ix_(last, last)], data_to_world(layer))
+    return matrix
 
 
 def _fill(outlines: list[tuple[str, Floats]], shape: tuple[int, ...]) -> Array:
@@ -92,7 +93,7 @@ def _ellipse(box: Floats) -> Floats:
 
 
 def _fill_polygon(plane: Array, corners: Floats) -> None:
-    """Set the pixels whose centers are inside. scikit-image tests every pixel against every edge."""
+    """Set the pixels whose centers are inside. scikit-image would try each on every edge."""
     height, width = plane.shape
     crossings = np.zeros((height, width + 1), bool)
     for (y0, x0), (y1, x1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):

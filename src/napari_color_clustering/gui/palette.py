@@ -1,14 +1,14 @@
 """The Palette widget: the classes of the current result layer, and the edits to them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import CheckBox, Container, PushButton
+from magicgui.widgets import CheckBox, Container
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QModelIndex
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QColorDialog, QMenu
+from qtpy.QtWidgets import QColorDialog
 
 from ..hexcodes import to_hex
 from ..tables import class_columns
@@ -20,7 +20,8 @@ from .palette_table import PaletteModel, PaletteView
 from .plots import ProportionBar, ScatterPlot
 from .result_layer import ResultLayer
 from .session import session_of
-from .status import Status, button, group, text_label
+from .status import Status
+from .widgets import button, group, listen, menu_button, text_label
 
 
 class PaletteWidget(Container[Any]):
@@ -28,7 +29,7 @@ class PaletteWidget(Container[Any]):
         super().__init__(labels=False)
         self.session = session_of(napari_viewer)
         self.session.palette_was_open = True
-        self.shown: ResultLayer | None = None
+        self.current: ResultLayer | None = None
         self.title = text_label("title")
         self.status = Status()
         self.rows = PaletteModel()
@@ -37,6 +38,7 @@ class PaletteWidget(Container[Any]):
         self._dot_labels: list[int] = []
         self._selected: list[int] = []
         self._restoring = False
+        self._disconnects: list[Callable[[], object]] = []
 
         self.contrast = CheckBox(
             text="contrast", tooltip="Show contrasting colors in place of the true ones."
@@ -54,8 +56,8 @@ class PaletteWidget(Container[Any]):
         files = {title: partial(self.export, title) for title in EXPORTS}
         outputs = [
             button("Copy", self.table.copy, "Copy the selected rows, or all, for a spreadsheet."),
-            _menu_button("Add layer", layers),
-            _menu_button("Save", files),
+            menu_button("Add layer", layers),
+            menu_button("Save", files),
         ]
         looks = [self.contrast, self.alone, self.per_slice]
         rows = (looks, [*edits, self.undo_button, self.redo_button], outputs)
@@ -76,8 +78,8 @@ class PaletteWidget(Container[Any]):
         self.table.doubleClicked.connect(self._cell_opened)
         self.bar.clicked.connect(lambda row: self.select([row + 1]))
         self.plot.clicked.connect(lambda dot: self.select([self._dot_labels[dot]]))
-        self.session.result_changed.connect(self._follow)
-        self.session.layers_changed.connect(self._show_title)
+        listen(self.session.result_changed, self._follow)
+        listen(self.session.layers_changed, self._show_title)
         self._follow()
 
     def select(self, labels: Collection[int]) -> None:
@@ -87,10 +89,10 @@ class PaletteWidget(Container[Any]):
         self._classes_selected()
 
     def merge(self) -> None:
-        if self.shown and self._require(
+        if self.current and self._require(
             2, "Select two or more classes to merge: Ctrl-click adds one."
         ):
-            counts = self.shown.result.counts
+            counts = self.current.result.counts
             into = max(self._selected, key=lambda label: counts[label - 1])
             self._edit(
                 "merge", (self._selected, into), f"Merge {_listed(self._selected)} into {into}"
@@ -108,13 +110,13 @@ class PaletteWidget(Container[Any]):
         self._edit("recolor", (label, color), f"Recolor {label} as {color}")
 
     def set_visible(self, label: int, visible: bool) -> None:
-        if shown := self.shown:
+        if shown := self.current:
             shown.set_look(
                 shown.contrast, shown.hidden - {label} if visible else shown.hidden | {label}
             )
 
     def add_map(self, action: str) -> None:
-        if shown := self.shown:
+        if shown := self.current:
             state = shown.settled()
 
             def finish(made: Any) -> None:
@@ -124,9 +126,9 @@ class PaletteWidget(Container[Any]):
             self.status.runner.start(partial(make_map, state.result, action), finish)
 
     def export(self, title: str) -> None:
-        if self.shown:
+        if self.current:
             with self.status.catching():
-                export(self.session, self.shown, EXPORTS[title], self.status)
+                export(self.session, self.current, EXPORTS[title], self.status)
 
     def _require(self, count: int, hint: str) -> bool:
         if len(self._selected) < count:
@@ -134,20 +136,20 @@ class PaletteWidget(Container[Any]):
         return len(self._selected) >= count
 
     def _edit(self, action: str, arguments: tuple[Any, ...], summary: str) -> None:
-        if self.shown:
+        if self.current:
             with self.status.catching():
-                self.shown.edit(action, arguments, summary)
+                self.current.edit(action, arguments, summary)
                 self.status.tell("")
 
     def _step_history(self, direction: str) -> None:
         with self.status.catching():
-            getattr(self.shown, direction)()
+            getattr(self.current, direction)()
 
     def _ask_color(self) -> None:
-        if self.shown and self._require(1, "Select the class to recolor."):
+        if self.current and self._require(1, "Select the class to recolor."):
             label = self._selected[0]
             color = QColorDialog.getColor(
-                QColor(self.shown.result.model.hex[label - 1]), self.native
+                QColor(self.current.result.model.hex[label - 1]), self.native
             )
             if color.isValid():
                 self.recolor(label, color.name())
@@ -157,11 +159,11 @@ class PaletteWidget(Container[Any]):
             self._ask_color()
 
     def _set_contrast(self) -> None:
-        if self.shown and self.shown.contrast != self.contrast.value:
-            self.shown.set_look(self.contrast.value, self.shown.hidden)
+        if self.current and self.current.contrast != self.contrast.value:
+            self.current.set_look(self.contrast.value, self.current.hidden)
 
     def _show_alone(self) -> None:
-        if shown := self.shown:
+        if shown := self.current:
             others = set(range(1, shown.result.n_clusters + 1)) - set(self._selected)
             shown.set_look(
                 shown.contrast, frozenset(others if self.alone.value and self._selected else ())
@@ -173,17 +175,17 @@ class PaletteWidget(Container[Any]):
             self._classes_selected()
 
     def _classes_selected(self) -> None:
-        if self.shown and self._selected:
-            if self.shown.layer.selected_label not in self._selected:
-                self.shown.layer.selected_label = self._selected[0]
+        if self.current and self._selected:
+            if self.current.layer.selected_label not in self._selected:
+                self.current.layer.selected_label = self._selected[0]
             if self.alone.value:
                 self._show_alone()
 
     def _label_picked(self) -> None:
-        if self.shown:
-            label = self.shown.layer.selected_label
+        if self.current:
+            label = self.current.layer.selected_label
             if label not in self._selected:
-                self.select([label] if 1 <= label <= self.shown.result.n_clusters else [])
+                self.select([label] if 1 <= label <= self.current.result.n_clusters else [])
                 for row in self.rows.rows_of([label])[:1]:
                     self.table.scrollTo(self.rows.index(row, 0))
 
@@ -199,21 +201,22 @@ class PaletteWidget(Container[Any]):
         self._restoring = False
 
     def _follow(self) -> None:
-        if self.shown:
-            self.shown.changed.disconnect(self._refresh)
-            self.shown.layer.events.selected_label.disconnect(self._label_picked)
-        self.shown, self._selected = self.session.current, []
-        if self.shown:
-            self.shown.changed.connect(self._refresh)
-            self.shown.layer.events.selected_label.connect(self._label_picked)
-            self.contrast.value = self.shown.contrast
+        while self._disconnects:
+            self._disconnects.pop()()
+        self.current, self._selected = self.session.current, []
+        if self.current:
+            self._disconnects = [
+                listen(self.current.changed, self._refresh),
+                listen(self.current.layer.events.selected_label, self._label_picked),
+            ]
+            self.contrast.value = self.current.contrast
         with self.alone.changed.blocked():
             self.alone.value = False
         self.status.tell("")
         self._refresh()
 
     def _refresh(self) -> None:
-        shown = self.shown
+        shown = self.current
         self.actions.enabled = shown is not None
         self._show_title()
         if shown is None:
@@ -237,7 +240,7 @@ class PaletteWidget(Container[Any]):
         self.plot.show_dots(dots)
 
     def _show_title(self) -> None:
-        if (shown := self.shown) is None:
+        if (shown := self.current) is None:
             self.title.value = "Run a method, or select a result layer."
             return
         facts = [shown.layer.name]
@@ -246,15 +249,6 @@ class PaletteWidget(Container[Any]):
         if shown.foreign_pixels:
             facts.append(f"{shown.foreign_pixels:,} pixels painted with a label that is no class")
         self.title.value = "; ".join(facts)
-
-
-def _menu_button(text: str, actions: dict[str, Any]) -> PushButton:
-    widget = PushButton(text=text)
-    menu = QMenu(widget.native)
-    for title, action in actions.items():
-        menu.addAction(title).triggered.connect(lambda _=False, action=action: action())
-    widget.native.setMenu(menu)
-    return widget
 
 
 def _listed(labels: list[int]) -> str:

@@ -11,7 +11,7 @@ from qtpy.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QApplication, QTableView
 
 from ..core.arrays import Array
-from ..io.text import _cell as spreadsheet_cell
+from ..io.text import spreadsheet_cell
 
 Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
@@ -40,7 +40,7 @@ class PaletteModel(QAbstractTableModel):
             name: np.array(values, object if isinstance(values, list) else None)
             for name, values in columns.items()
         }
-        units = self.columns.pop("unit", [])
+        units = self.columns.pop("unit", np.empty(0))
         self._unit = f" ({units[0]})" if len(units) else ""
         places = [name for name in self.columns if name == "slice" or name.startswith("axis_")]
         first = [*places, *(name for name in _ORDER if name in self.columns)]

@@ -37,7 +37,7 @@ def shifted(placement: dict[str, Any], corner: tuple[int, ...]) -> dict[str, Any
 def layout_placement(layout: Layout) -> dict[str, Any]:
     """What a result that was never a layer knows of its place."""
     placement: dict[str, Any] = {"scale": list(layout.spacing)} if layout.spacing else {}
-    if layout.unit and layout.unit in pint.get_application_registry():
+    if layout.unit and layout.unit in pint.application_registry.get():  # type: ignore[no-untyped-call]
         measured = layout.neighbor_axes
         placement["units"] = ["pixel"] * (len(layout.shape) - measured) + [layout.unit] * measured
     return placement

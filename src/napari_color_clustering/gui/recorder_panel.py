@@ -1,21 +1,24 @@
 """The Macro recorder widget."""
 
 import runpy
+import shutil
+import weakref
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, Container
 from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QApplication, QListWidget, QPlainTextEdit
 
-from ..macro.script import save_script, write_script
+from ..macro.script import fingerprint, save_script, write_script
 from . import dialogs
 from .folder_run import run_on_folder
 from .inputs import read_layers
 from .macro_run import Macro, add_outputs
 from .session import session_of
-from .status import Status, button, group, text_label
+from .status import Status
+from .widgets import button, group, listen, text_label
 
 _SCOPE = (
     "Records this plugin's runs, masks, edits, brush strokes and exports, but not previews or "
@@ -29,8 +32,8 @@ class RecorderPanel(Container[Any]):
         self.session = session_of(napari_viewer)
         self.recorder = self.session.recorder
         self.status = Status()
-        self._drafts = TemporaryDirectory(prefix="color-clustering-")
-        self.native.destroyed.connect(self._drafts.cleanup)
+        self._drafts = mkdtemp(prefix="color-clustering-")
+        weakref.finalize(self, shutil.rmtree, self._drafts, ignore_errors=True)
         scope, self.cautions = text_label("scope"), text_label("cautions")
         scope.value = _SCOPE
         self.cautions.native.setStyleSheet("color: #d08a1a;")
@@ -69,7 +72,7 @@ class RecorderPanel(Container[Any]):
         self.native.layout().insertWidget(3, self.script, 3)
         self.paused.changed.connect(self._set_paused)
         self.fitting.changed.connect(self._refresh)
-        self.recorder.changed.connect(self._refresh)
+        listen(self.recorder.changed, self._refresh)
         self._refresh()
 
     def delete_step(self) -> None:
@@ -78,6 +81,7 @@ class RecorderPanel(Container[Any]):
             self.recorder.delete(self.recorder.steps[self.steps.currentRow()])
 
     def copy(self) -> None:
+        self.recorder.reading.emit()
         script = write_script(self.recorder, self.fitting.value)
         QApplication.clipboard().setText(script.text)
         needed = ", ".join(script.attachments)
@@ -91,7 +95,10 @@ class RecorderPanel(Container[Any]):
 
     def run_on_layer(self) -> None:
         with self.status.catching():
-            process, source = self._process(), read_layers(self.session, self.session.images, {})
+            process, source = (
+                _process_of(self._saved()),
+                read_layers(self.session, self.session.images, {}),
+            )
 
             def finish(outputs: Any) -> None:
                 add_outputs(self.session, source, outputs)
@@ -101,14 +108,14 @@ class RecorderPanel(Container[Any]):
 
     def run_on_folder(self) -> None:
         with self.status.catching():
-            run_on_folder(self.status, self._process())
+            script = self._saved()
+            run_on_folder(self.status, _process_of(script), fingerprint(script))
 
-    def _process(self) -> Macro:
-        """Run what a user would get: the saved script."""
-        path = Path(mkdtemp(dir=self._drafts.name)) / "macro.py"
+    def _saved(self) -> Path:
+        """What runs is what a user would get: the saved script."""
+        path = Path(mkdtemp(dir=self._drafts)) / "macro.py"
         save_script(self.recorder, path, self.fitting.value)
-        process: Macro = runpy.run_path(str(path))["process"]
-        return process
+        return path
 
     def _set_paused(self, paused: bool) -> None:
         self.recorder.paused = paused
@@ -125,3 +132,8 @@ class RecorderPanel(Container[Any]):
         self.steps.addItems([step.summary for step in self.recorder.steps])
         self.steps.scrollToBottom()
         self.actions.enabled = bool(self.recorder.steps)
+
+
+def _process_of(script: Path) -> Macro:
+    process: Macro = runpy.run_path(str(script))["process"]
+    return process

@@ -8,9 +8,9 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ..macro import steps
+from ..macro.handwork import Strokes
 from ..macro.recorder import Recorder
 from ..macro.steps import Step
-from ..macro.strokes import Strokes
 from ..result import Result
 from .colors import label_colormap, result_features, result_keywords, shown_colors
 from .placement import layer_keywords, place
@@ -54,6 +54,7 @@ class ResultLayer:
         self._remember_looks()
         self._timer = QTimer(singleShot=True, interval=_RECOUNT_DELAY_MILLISECONDS)
         self._timer.timeout.connect(self.follow_brush)
+        recorder.reading.connect(self.follow_brush)
         # Undo and redo of a stroke emit only `set_data`.
         for event in self._brush_events():
             event.connect(self._recount_soon)
@@ -102,6 +103,9 @@ class ResultLayer:
 
     def replace(self, state: State, placement: dict[str, Any]) -> None:
         """Show another run's result."""
+        self._recorder.show_preview(None, self._states[0].step, [])
+        self.recorded.append(self._states[0].step)  # It is, if it was a preview that was built on.
+        self.recorded = [step for step in self.recorded if step in self._recorder.steps]
         self._states, self._undone, self.hidden = [state], [], frozenset()
         self.layer.data = state.result.labels.copy()
         place(self.layer, placement)
@@ -159,6 +163,8 @@ class ResultLayer:
     def close(self) -> None:
         self._timer.stop()
         self._timer.timeout.disconnect()
+        self._recorder.reading.disconnect(self.follow_brush)
+        self._recorder.show_preview(None, self._states[0].step, [])
         for event in self._brush_events():
             event.disconnect(self._recount_soon)
 

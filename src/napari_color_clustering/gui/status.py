@@ -1,43 +1,17 @@
 """The foot of every widget: a progress bar, Cancel, and one message."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from magicgui.widgets import Container, Label, ProgressBar, PushButton
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QSizePolicy
+from magicgui.widgets import Container, ProgressBar
 
 from .jobs import Job, Runner
+from .widgets import button, group, text_label
 
 _EXPECTED = (ValueError, TypeError, OSError, MemoryError)
 _ERROR_STYLE = "color: #e8554e;"
-
-
-def text_label(name: str = "") -> Label:
-    """A label that wraps, and never takes a layer's or a class's name for HTML."""
-    label = Label(name=name, label="")
-    label.native.setTextFormat(Qt.TextFormat.PlainText)
-    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.native.setWordWrap(True)
-    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    policy.setHeightForWidth(True)
-    label.native.setSizePolicy(policy)
-    return label
-
-
-def button(text: str, action: Callable[[], object], tooltip: str = "") -> PushButton:
-    widget = PushButton(text=text, name=text.rstrip("…").lower().replace(" ", "_"), tooltip=tooltip)
-    widget.changed.connect(lambda: action())
-    return widget
-
-
-def group(*widgets: Any, layout: str = "vertical", labels: bool = False) -> Container[Any]:
-    container: Container[Any] = Container(layout=layout, labels=labels)
-    container.extend(widgets)  # Unlike the constructor, this lines up the labels.
-    container.margins = (0, 0, 0, 0)
-    return container
 
 
 class Status(Container[Any]):

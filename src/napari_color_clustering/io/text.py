@@ -50,7 +50,7 @@ def write_csv(path: PathLike, rows: Iterable[Mapping[str, Any]]) -> None:
     ):
         writer = csv.writer(file)
         writer.writerow(header)
-        writer.writerows([_cell(row.get(name)) for name in header] for row in rows)
+        writer.writerows([spreadsheet_cell(row.get(name)) for name in header] for row in rows)
 
 
 def unquoted(cell: str) -> str:
@@ -58,7 +58,7 @@ def unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _cell(value: Any) -> Any:
+def spreadsheet_cell(value: Any) -> Any:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     return value if value == value else None

@@ -12,12 +12,16 @@ class Recorder:
     """Holds the steps that a script should show. It also runs any other that those feed on."""
 
     changed = Signal()
+    reading = Signal()
+    """A script is about to be written: anything that is still to be recorded should be now."""
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.paused = False
         self.skipped: WeakSet[Step] = WeakSet()
         """Edits that were made while paused, or deleted. Later steps go on without them."""
+        self.previews: dict[Step, list[Step]] = {}
+        """Runs that are on show but not recorded, each with the recorded steps that it hides."""
 
     def add(self, step: Step, replacing: Iterable[Step] = ()) -> None:
         """Record a step, in the place of those that it makes obsolete."""
@@ -25,8 +29,19 @@ class Recorder:
             if step.role == "edit":
                 self.skipped.add(step)
             return
-        self.steps = [*self._without(replacing), step]
+        # A preview that the user builds on has become the real thing.
+        adopted = [used for used in lineage([step]) if used in self.previews]
+        hidden = [old for preview in adopted for old in self.previews.pop(preview)]
+        self.steps = [*self._without([*replacing, *hidden]), *adopted, step]
         self.changed.emit()
+
+    def show_preview(self, step: Step | None, earlier: Step | None, hiding: list[Step]) -> None:
+        """Note that a layer which showed `earlier` now shows the preview `step`, or none."""
+        was_preview = earlier is not None and self.previews.pop(earlier, None) is not None
+        if step is not None:
+            self.previews[step] = hiding
+        if was_preview != (step is not None):
+            self.changed.emit()
 
     def withdraw(self, steps: Iterable[Step]) -> None:
         """Take back steps that were undone."""

@@ -1,5 +1,6 @@
 """From recorded steps to a Python script."""
 
+import hashlib
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ Import it and call `process`, drop it on napari to run it on the active layer, o
 '''
 _APPLIED = "The recorded model is applied, not refitted, so that class numbers keep their meaning."
 _REFITTED = "This fits anew on each image, where the class numbers below may mean other colors."
+_PREVIEW = "A layer shows a preview, which is not in the script. Press Run to record it."
 _SKIPPED = "An edit is left out here: it was deleted, or made while recording was paused."
 
 
@@ -41,12 +43,22 @@ def write_script(recorder: Recorder, fitting: Fitting = "auto", stem: str = "mac
 
 def save_script(recorder: Recorder, path: PathLike, fitting: Fitting = "auto") -> None:
     """Write the script, and beside it the files that it reads."""
+    recorder.reading.emit()
     target = Path(path)
     script = write_script(recorder, fitting, target.stem)
     for name, attachment in script.attachments.items():
         attachment.write(target.with_name(name))
     with replacing(target) as draft:
         draft.write_text(script.text, "utf-8")
+
+
+def fingerprint(script: Path) -> str:
+    """Text that changes with a saved script, or with a file beside it that it names."""
+    text = script.read_text("utf-8")
+    named = [
+        path for path in sorted(script.parent.iterdir()) if f"HERE / {_literal(path.name)}" in text
+    ]
+    return text + "".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in named)
 
 
 class _Writer:
@@ -58,7 +70,6 @@ class _Writer:
         self._attachments: dict[str, Attachment] = {}
         self._cautions: list[str] = []
         self._names: Counter[str] = Counter()
-        self._needs_numpy = False
 
     def script(self) -> Script:
         outputs = self._outputs()
@@ -90,7 +101,8 @@ class _Writer:
         function = "def process(image):\n" + textwrap.indent("\n".join(body), _INDENT)
         guard = 'if __name__ == "__main__":\n    ncc.run_macro(process)\n'
         text = "\n".join(head) + f"\n\n{function}\n\n\n{guard}"
-        return Script(text, self._attachments, self._cautions)
+        previews = [_PREVIEW] * bool(self._recorder.previews)
+        return Script(text, self._attachments, self._cautions + previews)
 
     def _outputs(self) -> list[Step]:
         """The last state of each result, and every map."""
@@ -158,7 +170,6 @@ class _Writer:
         if isinstance(value, Step):
             return self._variables[value]
         if isinstance(value, Expression):
-            self._needs_numpy |= value.template.startswith("np.")
             return value.template.format(*map(self._value, value.values))
         if isinstance(value, Attachment):
             kind, suffix = value.name.split(".")

@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from ..core.arrays import Array
 from ..model import Model
 from ..result import Result
-from .strokes import Strokes
+from .handwork import Strokes, save_mask
 
 Role = Literal["image", "result", "edit", "map", "export"]
 
@@ -110,8 +108,8 @@ class DrawnMask(Expression):
 
 
 def drawn_mask(mask: Array) -> DrawnMask:
-    file = Attachment("mask.npz", partial(np.savez_compressed, mask=mask))
-    return DrawnMask('np.load({})["mask"]', (file,))
+    file = Attachment("mask.npz", partial(save_mask, mask))
+    return DrawnMask("ncc.load_mask({})", (file,))
 
 
 def class_mask(result: Step, label: int) -> Expression:
@@ -145,11 +143,11 @@ def map_step(result: Step, action: str) -> Step:
     return Step("map", f"{result.name}-{action}", f"Add {action}", function)
 
 
-def export_step(result: Step, function: str, file_name: str, keywords: Mapping[str, Any]) -> Step:
-    path = Expression("ncc.output_path({})", (file_name,))
-    summary = f"Export {file_name}"
+def export_step(result: Step, function: str, file: Path, keywords: Mapping[str, Any]) -> Step:
+    path = Expression("ncc.output_path({})", (str(file),))
+    summary = f"Export {file.name}"
     if function == "save_model":
-        return Step("export", file_name, summary, Expression("{}.model.save", (result,)), (path,))
+        return Step("export", file.name, summary, Expression("{}.model.save", (result,)), (path,))
     return Step(
-        "export", file_name, summary, Expression(f"ncc.{function}"), (result, path), keywords
+        "export", file.name, summary, Expression(f"ncc.{function}"), (result, path), keywords
     )

@@ -1,4 +1,4 @@
-"""Brush strokes, as the pixels that they changed."""
+"""What no parameters describe, as files beside a macro: brush strokes and drawn masks."""
 
 import zlib
 from pathlib import Path
@@ -13,6 +13,8 @@ from ..result import Result
 
 
 class Strokes(NamedTuple):
+    """The pixels that a brush has changed."""
+
     checksum: int
     """Of the labels that were painted on."""
     positions: Array
@@ -47,6 +49,23 @@ def replay_strokes(result: Result, path: PathLike) -> Result:
     labels = result.labels.copy()
     labels.reshape(-1)[strokes.positions] = strokes.labels
     return result.with_labels(labels)
+
+
+def save_mask(mask: Array, path: Path) -> None:
+    np.savez_compressed(path, mask=mask)
+
+
+def load_mask(path: PathLike) -> Array:
+    """Read a mask that was drawn in napari.
+
+    Parameters
+    ----------
+    path
+        The file that the macro recorder saved beside the script.
+    """
+    with np.load(path) as stored:
+        mask: Array = stored["mask"]
+    return mask
 
 
 def _checksum(labels: Array) -> int:
