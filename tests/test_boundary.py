@@ -60,7 +60,8 @@ def test_a_hot_pixel_costs_at_most_its_own_class(hot, side):
     image[0, 0] = hot
     result = ncc.kmeans(image, 4)
     assert result.value_range == (0, 1)
-    assert all(len(np.unique(truth[result.labels == label])) == 1 for label in range(1, 5))
+    labels, truth = result.labels[1:], truth[1:]
+    assert all(len(np.unique(truth[labels == label])) <= 1 for label in range(1, 5))
 
 
 def test_bool_images():

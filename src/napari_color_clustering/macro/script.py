@@ -92,11 +92,7 @@ class _Writer:
             body += _wrapped("return {", [f"{_literal(k)}: {v}" for k, v in named.items()], "}")
         head = [_DOCSTRING]
         head += ["from pathlib import Path\n"] * bool(self._attachments)
-        head += [
-            "import napari_color_clustering as ncc"
-            + "\nimport numpy as np" * self._needs_numpy
-            + "\n"
-        ]
+        head += ["import napari_color_clustering as ncc\n"]
         head += ["HERE = Path(__file__).parent\n"] * bool(self._attachments)
         function = "def process(image):\n" + textwrap.indent("\n".join(body), _INDENT)
         guard = 'if __name__ == "__main__":\n    ncc.run_macro(process)\n'
