@@ -62,6 +62,7 @@ class FuzzyProblem:
         shape = len(centers), len(self._terms)
 
         def work(task: list[slice]) -> tuple[Floats, float]:
+            report("Fitting", done)  # Heard only from the calling thread, which works too.
             sums, objective = np.zeros(shape), 0.0
             for tile in task:
                 gaps = self.geometry.gaps(self.features, tile, prototypes)
@@ -74,7 +75,6 @@ class FuzzyProblem:
         tasks = [pieces[task] for task in split(len(pieces), _TILES_PER_TASK)]
         sums, objective = np.zeros(shape), 0.0
         for wave in split(len(tasks), _TASKS_AT_ONCE):
-            report("Fitting", done)
             for part, cost in map_blocks(work, tasks[wave]):
                 sums += part
                 objective += cost
