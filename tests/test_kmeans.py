@@ -66,12 +66,18 @@ def test_in_lab_the_nearest_color_is_by_delta_e(photo):
 
 
 def test_errors_are_level_with_scikit_learns_and_best_is_lower():
-    image = data.chelsea()[::2, ::2]
-    rows = image.reshape(-1, 3).astype(np.float32)
-    peer = KMeans(32, n_init=1, random_state=0).fit(rows).cluster_centers_.round()
-    peer_error = squared_distances(rows, peer).min(axis=1).mean()
-    fast, best = (ncc.kmeans(image, 32, mode=mode).mse for mode in ("fast", "best"))
-    assert best < fast <= 1.01 * peer_error
+    ratios = []
+    for image in (data.chelsea(), data.coffee(), data.astronaut(), data.rocket()):
+        rows = image[::2, ::2].reshape(-1, 3).astype(np.float32)
+        for count in (8, 32):
+            peer = KMeans(count, n_init=1, random_state=0).fit(rows).cluster_centers_.round()
+            errors = [
+                ncc.kmeans(image[::2, ::2], count, mode=mode).mse for mode in ("fast", "best")
+            ]
+            ratios.append(errors / squared_distances(rows, peer).min(axis=1).mean())
+    fast, best = np.exp(np.log(ratios).mean(axis=0))
+    assert fast <= 1.01
+    assert best < min(fast, 1)
 
 
 @pytest.mark.parametrize("space", ["rgb", "lab", "oklab"])

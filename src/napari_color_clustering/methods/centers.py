@@ -38,6 +38,16 @@ def coarse_colors(
     return thin(format.to_space(bins.colors, space), bins.weights, wanted)
 
 
+def weighted_colors(
+    histogram: Histogram, format: ColorFormat, space: Space, count: int, mode: str, detail: int = 1
+) -> tuple[Floats, Floats]:
+    """The points in `space` that a fit works on, and their weights."""
+    if mode == "exact":
+        points = format.to_space(as_points(histogram.colors), space)
+        return points, histogram.counts.astype(np.float64)
+    return coarse_colors(histogram, format, space, count, detail)
+
+
 def precluster_colors(
     histogram: Histogram, format: ColorFormat, count: int, method: Preclusterer
 ) -> Floats:

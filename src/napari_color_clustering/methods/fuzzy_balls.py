@@ -26,8 +26,8 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import replace_nearest, starting_centers
-from .soft_centers import GeometryClassifier, Mode, finish, weighted_colors
+from .centers import replace_nearest, starting_centers, weighted_colors
+from .soft_centers import GeometryClassifier, Mode, finish
 
 BallStart = Literal["references", "wu", "wan", "median_cut", "octree", "kmeans++"]
 

@@ -17,8 +17,8 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import Start, fit_own_colors, settle, starting_centers
-from .soft_centers import Fuzziness, Mode, require_fuzziness, weighted_colors
+from .centers import Start, fit_own_colors, settle, starting_centers, weighted_colors
+from .soft_centers import Fuzziness, Mode, require_fuzziness
 
 _SEARCH = Search(
     jumps=12, rough_tol=0.001, stride=1.8, places=2, toward_outliers=False, soften=True

@@ -4,9 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
-from ..core.arrays import Floats, as_points
+from ..core.annealing import anneal
+from ..core.arrays import Floats
 from ..core.breathing import breathe
 from ..core.lloyd import STRIDE, lloyd
 from ..formats import Space
@@ -14,10 +13,17 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import Start, coarse_colors, fit_own_colors, replace_nearest, settle, starting_centers
+from .centers import (
+    Start,
+    coarse_colors,
+    fit_own_colors,
+    replace_nearest,
+    settle,
+    starting_centers,
+    weighted_colors,
+)
 
-# How many times the usual points each further stage fits on, and its rounds at up to 32 classes.
-_BEST_STAGES = ((1, 24), (3, 20), (32, 0))
+_FAST_ROUNDS, _BEST_ROUNDS, _BEST_SHAKES = 2, 24, 72
 
 
 @clusterer("K-means", main=("n_clusters", "space", "mode"))
@@ -75,31 +81,28 @@ def kmeans(
     pins = format.read_colors(pinned, "pinned") if pinned else None
     if len(histogram) <= n_clusters and pins is None:
         return fit_own_colors(histogram, format, space, n_clusters)
-    if exact:
-        points = format.to_space(as_points(histogram.colors), space)
-        weights = histogram.counts.astype(np.float64)
-    else:
-        points, weights = coarse_colors(histogram, format, space, n_clusters)
+    points, weights = weighted_colors(histogram, format, space, n_clusters, mode)
     centers = starting_centers(
         histogram, format, space, points, weights, n_clusters, init, seed, exact
     )
     fixed = 0
     if pins is not None:
         centers, fixed = _with_pins(centers, format.to_space(pins, space)), pins.shape[1]
-    if exact:
-        clusters = lloyd(points, weights, centers, max_iter, tol, pinned=fixed)
-    else:
-        descend = partial(lloyd, max_iter=max_iter, stride=STRIDE, pinned=fixed)
-        clusters = descend(points, weights, centers, tol=5 * tol)
-        # A round moves a sixth of the centers, so with many of them one round is sure to gain.
-        rounds = 2 if n_clusters <= 64 else 1
+    descend = partial(lloyd, max_iter=max_iter, stride=1 if exact else STRIDE, pinned=fixed)
+    clusters = descend(points, weights, centers, tol=tol if exact else 5 * tol)
+    # Each step costs more with more classes, and gains more, so there are fewer of them.
+    effort = min(32 / n_clusters, 1) ** (1 / 3)
+    if not exact:
+        rounds = max(round(effort * (_BEST_ROUNDS if mode == "best" else _FAST_ROUNDS)), 1)
         clusters = breathe(points, weights, clusters, rounds, seed, max_iter, 2 * tol, fixed)
     passes = clusters.iterations
-    for detail, rounds in _BEST_STAGES if mode == "best" else ():
-        points, weights = coarse_colors(histogram, format, space, n_clusters, detail)
+    if mode == "best":
+        points, weights = coarse_colors(histogram, format, space, n_clusters, detail=3)
+        clusters = descend(points, weights, clusters.centers, tol=2 * tol)
+        clusters = anneal(points, weights, clusters, round(effort * _BEST_SHAKES), seed, fixed)
+        passes += clusters.iterations
+        points, weights = coarse_colors(histogram, format, space, n_clusters, detail=32)
         clusters = descend(points, weights, clusters.centers, tol=tol / 4)
-        rounds = round(rounds * min(32 / n_clusters, 1) ** (1 / 3))
-        clusters = breathe(points, weights, clusters, rounds, seed + 1, max_iter, tol, fixed)
         passes += clusters.iterations
     fit = settle(histogram, format, space, clusters.centers, rounded=not exact, pinned=pins)
     return replace(fit, iterations=passes, converged=clusters.converged)

@@ -18,14 +18,13 @@ from ..method import clusterer
 from ..parameters import ClassCount, Colors, Iterations, Seed, Tolerance
 from ..pipeline import Fit
 from ..source import Source
-from .centers import starting_centers
+from .centers import starting_centers, weighted_colors
 from .soft_centers import (
     Fuzziness,
     GeometryClassifier,
     Mode,
     finish,
     require_fuzziness,
-    weighted_colors,
 )
 
 Distance = Literal["hsl", "euclidean"]

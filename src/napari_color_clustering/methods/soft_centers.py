@@ -12,10 +12,10 @@ from ..core.blocks import map_blocks, split
 from ..core.geometry import Geometry
 from ..core.histogram import Histogram
 from ..core.memberships import memberships
-from ..formats import ColorFormat, Space
+from ..formats import ColorFormat
 from ..parameters import Range
 from ..pipeline import Fit
-from .centers import coarse_colors, fewer_colors_note
+from .centers import fewer_colors_note
 
 Fuzziness = Annotated[float, Range(1, above=True)]
 Mode = Literal["fast", "exact"]
@@ -63,16 +63,6 @@ def require_fuzziness(m: Any) -> None:
     """For `Classifier.check`."""
     if not isinstance(m, int | float) or not 1 < m < np.inf:
         raise ValueError(f"m should be a number above 1, not {m!r}")
-
-
-def weighted_colors(
-    histogram: Histogram, format: ColorFormat, space: Space, count: int, mode: Mode, detail: int = 1
-) -> tuple[Floats, Floats]:
-    """The points in `space` that a fit works on, and their weights."""
-    if mode == "exact":
-        points = format.to_space(as_points(histogram.colors), space)
-        return points, histogram.counts.astype(np.float64)
-    return coarse_colors(histogram, format, space, count, detail)
 
 
 def finish(
