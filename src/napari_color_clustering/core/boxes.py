@@ -36,14 +36,17 @@ def split_boxes(points: Floats, weights: Floats, count: int, rule: Rule, cell: f
     rows[0, :, :-1], rows[0, :, -1] = points.T, weights
     spans = np.zeros((count, 4), np.int64)  # Start, stop, the axis to cut, and which `rows`.
     spans[0, 1] = len(weights)
-    plans = np.zeros((count, 4))  # Priority, and the cut: origin, slots per unit, last left slot.
+    plans = np.zeros((count, 3))  # The cut: origin, slots per unit, and the last slot on the left.
+    priorities = np.zeros(count)
     means = np.empty((count, len(points)))
     scratch = np.empty((3, len(points))), np.empty((_SLOTS, len(points) + 1))
     made = 0
     while True:
         report("Splitting boxes", made / count)
         goal = min(count, made + max(_POINT_CUTS_PER_CALL * max(made, 1) // points.size, 1))
-        made = _split(rows, spans, plans, means, *scratch, made, goal, int(rule), float(cell))
+        made = _split(
+            rows, spans, plans, priorities, means, *scratch, made, goal, int(rule), float(cell)
+        )
         if made < goal or made == count:
             return means[:made]
 
@@ -53,6 +56,7 @@ def _split(
     rows: Floats,
     spans: Array,
     plans: Floats,
+    priorities: Floats,
     means: Floats,
     shape: Floats,
     slots: Floats,
@@ -62,12 +66,9 @@ def _split(
     cell: float,
 ) -> int:
     while made < goal:
-        box = 0
-        for other in range(made):
-            if plans[other, 0] > plans[box, 0]:
-                box = other
+        box = _largest(priorities[:made])
         if made:
-            if plans[box, 0] <= 0:
+            if priorities[box] <= 0:
                 break
             start, stop, axis, side = spans[box, 0], spans[box, 1], spans[box, 2], spans[box, 3]
             source, target = rows[side, start:stop], rows[1 - side, start:stop]
@@ -76,9 +77,19 @@ def _split(
             spans[box, 3] = spans[made, 3] = 1 - side
         for half in (box, made):
             members = rows[spans[half, 3], spans[half, 0] : spans[half, 1]]
-            spans[half, 2] = _plan(members, means[half], plans[half], shape, slots, rule, cell)
+            planned = _plan(members, means[half], plans[half], shape, slots, rule, cell)
+            priorities[half], spans[half, 2] = planned
         made += 1
     return made
+
+
+@kernel
+def _largest(values: Floats) -> int:
+    position = 0
+    for other in range(len(values)):
+        if values[other] > values[position]:
+            position = other
+    return position
 
 
 @kernel
@@ -89,7 +100,7 @@ def _slot(value: float, origin: float, density: float) -> np.uint64:
 @kernel
 def _partition(source: Floats, target: Floats, axis: int, plan: Floats) -> int:
     left, right = 0, len(source) - 1
-    origin, density, last = plan[1], plan[2], np.uint64(plan[3])
+    origin, density, last = plan[0], plan[1], np.uint64(plan[2])
     for i in range(len(source)):
         goes_left = _slot(source[i, np.uint64(axis)], origin, density) <= last
         place = np.uint64(left if goes_left else right)
@@ -103,8 +114,8 @@ def _partition(source: Floats, target: Floats, axis: int, plan: Floats) -> int:
 @kernel
 def _plan(
     rows: Floats, mean: Floats, plan: Floats, shape: Floats, slots: Floats, rule: int, cell: float
-) -> int:
-    """Measure a box, and choose its cut. Return the axis; the priority is 0 if it has none."""
+) -> tuple[float, int]:
+    """Measure a box, and choose its cut. Return its priority, 0 if it has no cut, and the axis."""
     axes = np.uint64(len(mean))
     total = error = 0.0
     for axis in range(axes):
@@ -126,10 +137,7 @@ def _plan(
 
     best, chosen = -np.inf, 0
     for _ in range(_AXES_TRIED if rule >= Rule.WU else 1):
-        axis = 0
-        for other in range(len(mean)):
-            if shape[2, other] > shape[2, axis]:
-                axis = other
+        axis = _largest(shape[2])
         if shape[2, axis] <= 0:
             break
         shape[2, axis] = 0.0
@@ -137,10 +145,9 @@ def _plan(
         score, last = _best_cut(rows, mean, total, axis, origin, density, slots, rule)
         if score > best:
             best, chosen = score, axis
-            plan[1], plan[2], plan[3] = origin, density, last
+            plan[0], plan[1], plan[2] = origin, density, last
     priority = total if rule == Rule.MEDIAN_CUT else best if rule == Rule.GREEDY else error
-    plan[0] = max(priority, 1e-300) if best > -np.inf else 0.0
-    return chosen
+    return max(priority, 1e-300) if best > -np.inf else 0.0, chosen
 
 
 @kernel

@@ -26,23 +26,31 @@ class _Kernel:
     @property
     def _numba_type_(self) -> Any:
         """What numba asks a global for, so that kernels can call each other."""
-        return self.dispatcher._numba_type_
+        return self._callee._numba_type_
+
+    @cached_property
+    def _callee(self) -> Any:
+        # It becomes a part of its caller, and compiles sooner without a way in from Python.
+        return self._compiled(no_cpython_wrapper=True)
 
     @cached_property
     def dispatcher(self) -> Any:
-        import numba
-
         # numba names a cache file after the function and watches that function's file only.
         # With the callees' sources in the name, a change to one of them is never missed.
         sources = b"".join(_digest(path) for path in sorted(self._files()))
         self.function.__qualname__ = (
             f"{self.function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
         )
-        options = {"nogil": True, "error_model": "numpy", "fastmath": set(self.flags)}
         try:
-            return numba.njit(self.function, cache=True, **options)
+            return self._compiled(cache=True)
         except RuntimeError:  # No cache folder can be written.
-            return numba.njit(self.function, **options)
+            return self._compiled()
+
+    def _compiled(self, **options: bool) -> Any:
+        import numba
+
+        options |= {"nogil": True, "no_cfunc_wrapper": True}
+        return numba.njit(self.function, error_model="numpy", fastmath=set(self.flags), **options)
 
     def _files(self) -> set[str]:
         files = {__file__, inspect.getfile(self.function)}
