@@ -171,7 +171,7 @@ def _fit_command(method: Method) -> Callable[..., None]:
 
 def _apply_command() -> Callable[..., None]:
     parameters = {"space": _SPACE} | SHARED
-    del parameters["standardize"]  # It belongs to the fit.
+    del parameters["standardize"], parameters["level"]  # They belong to the fit.
 
     def command(
         model: Annotated[

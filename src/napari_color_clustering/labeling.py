@@ -35,10 +35,26 @@ def label_and_measure(
     if not isinstance(classifier, ColorClassifier):
         labels = classifier.label_pixels(pixels, units, targets)
         return labels, measure(pixels, labels, palette)
-    wide_targets = targets.astype(np.int64)
     index = pixels.index
-    rows = index.histogram.colors if index else pixels.colors
-    known = known if index else None
+    if index is None:
+        return label_colors(pixels.colors, None, pixels.valid, classifier, units, targets, palette)
+    rows, counts = index.histogram.colors, index.histogram.counts
+    labels, sums = label_colors(rows, counts, None, classifier, units, targets, palette, known)
+    return index.paint(labels), sums
+
+
+def label_colors(
+    rows: Array,
+    counts: Array | None,
+    valid: Array | None,
+    classifier: ColorClassifier,
+    units: UnitChange,
+    targets: Array,
+    palette: Array,
+    known: Array | None = None,
+) -> tuple[Array, Tally]:
+    """The same for rows of colors, which stand for `counts` pixels each or are `valid` pixels."""
+    wide_targets = targets.astype(np.int64)
     labels = (
         np.zeros(len(rows), targets.dtype)
         if known is None
@@ -54,10 +70,7 @@ def label_and_measure(
         labels[block][chosen] = found
         return found
 
-    if index is None:
-        return labels, _sweep(rows, None, pixels.valid, palette, decide, "Labeling")
-    sums = _sweep(rows, index.histogram.counts, None, palette, decide, "Labeling")
-    return index.paint(labels), sums
+    return labels, _sweep(rows, counts, valid, palette, decide, "Labeling")
 
 
 def measure(pixels: Pixels, labels: Array, palette: Array) -> Tally:

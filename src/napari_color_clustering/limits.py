@@ -2,6 +2,8 @@
 
 MAX_CLASSES = 4096
 MAX_CHANNELS = 64
+# 500,000 × 500,000. Past this, dask's graph of the tiles takes gigabytes.
+MAX_CHUNKED_PIXELS = 250 * 10**9
 
 
 def require_memory(size: int, what: str, cure: str) -> None:

@@ -20,16 +20,16 @@ from .method import Clusterer, Method, warn_of
 from .methods import METHODS
 from .model import Model
 from .options import SHARED, Options, check_options
-from .pipeline import fit_model
-from .pixels import Pixels, read_pixels
-from .source import Source, naming
+from .pipeline import fit_model, open_image
+from .pixels import Pixels
+from .source import Image, Source, naming
 
 _STAGE = "Reading images"
 
 
 class _Image(NamedTuple):
     name: str
-    load: Callable[[], tuple[Pixels, Options]]
+    load: Callable[[], tuple[Image, Options]]
 
 
 def fit(
@@ -89,7 +89,7 @@ class _Passes:
         first, self.options = images[0].load()
         self._loaded = [first]
 
-    def read(self) -> Iterator[Pixels]:
+    def read(self) -> Iterator[Image]:
         try:
             for position, image in enumerate(self._images):
                 self._position = position
@@ -103,7 +103,7 @@ class _Passes:
             stage, done = _STAGE, self._position / len(self._images)
         self._caller.run(report, stage, done)
 
-    def _load(self, image: _Image) -> Pixels:
+    def _load(self, image: _Image) -> Image:
         pixels, options = image.load()
         for name in ("value_range", "standardize"):
             if getattr(options, name) != getattr(self.options, name):
@@ -142,11 +142,11 @@ def _is_path(image: Any) -> bool:
 
 
 def _prepared(name: str, image: Any, shared: dict[str, Any]) -> _Image:
-    def load() -> tuple[Pixels, Options]:
-        array, arguments = unwrap(read_image(image) if _is_path(image) else image, shared)
+    def load() -> tuple[Image, Options]:
+        read = read_image(image) if _is_path(image) else image
         with naming(name):
-            options = check_options(arguments)
-            return read_pixels(array, options), options
+            options = check_options(unwrap(read, shared)[1])
+            return open_image(read, options), options
 
     return _Image(name, load)
 
@@ -155,10 +155,12 @@ def _set_aside(image: _Image, path: Path) -> _Image:
     """Keep a generator's array on disk: it comes only once, and a fit may make several passes."""
     report(_STAGE, 0)
     pixels, options = image.load()
+    if not isinstance(pixels, Pixels):  # It is chunked, so it can be read again.
+        return image
     np.savez(path, pixels.rows, *([] if pixels.valid is None else [pixels.valid]))
     layout, options = pixels.layout, replace(options, mask=None)
 
-    def load() -> tuple[Pixels, Options]:
+    def load() -> tuple[Image, Options]:
         with np.load(path) as stored:
             return Pixels(read_only(stored["arr_0"]), stored.get("arr_1"), layout), options
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .image_data import unwrap
 from .options import SHARED, Options, check_options
 from .parameters import Parameter, read_parameters
-from .pipeline import Fit, fit_and_label, with_corner
+from .pipeline import Fit, fit_and_label
 from .result import Result
 from .source import Source
 
@@ -53,9 +53,8 @@ class Method:
 
     def run(self, image: Any, **arguments: Any) -> Result:
         """What the public function does, except that it leaves the notes to the caller."""
-        array, arguments = unwrap(image, arguments)
-        own, options = self.check(arguments)
-        return with_corner(fit_and_label(self.name, self.fit, own, array, options), image)
+        own, options = self.check(unwrap(image, arguments)[1])
+        return fit_and_label(self.name, self.fit, own, image, options)
 
 
 class Clusterer(Protocol[Own]):
@@ -113,7 +112,10 @@ def _with_shared_parameters(docstring: str) -> str:
     heading = "Parameters\n----------\n"
     introduction, _, rest = docstring.partition(heading)
     own, _, closing = rest.partition("\n\n")
-    image = "image\n    Gray, RGB, RGBA or measured channels, of any real dtype and shape.\n"
+    image = (
+        "image\n    Gray, RGB, RGBA or measured channels, of any real dtype and shape. A dask or"
+        "\n    zarr array is read chunk by chunk, and gives lazy labels.\n"
+    )
     shared = "".join(
         f"{name}\n{textwrap.indent(textwrap.fill(parameter.help, 92), '    ')}\n"
         for name, parameter in SHARED.items()

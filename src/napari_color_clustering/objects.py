@@ -74,6 +74,7 @@ class Objects:
 def split_objects(result: "Result") -> Objects:
     """Give each connected region of a class its own number. Corners count as touching."""
     axes = result.layout.neighbor_axes
-    require_memory(result.labels.size * _BYTES_PER_PIXEL, "The objects", "Crop the image.")
-    labels, classes = connected_objects(np.asarray(result.labels), axes)
+    size = result.labels.size
+    require_memory(size * _BYTES_PER_PIXEL, f"The objects of {size:,} pixels", "Crop the image.")
+    labels, classes = connected_objects(result.computed().labels, axes)
     return Objects(labels, classes, result.model, result.layout)

@@ -35,6 +35,9 @@ class Options:
         The unit of `spacing`, such as "µm".
     min_size
         Specks of fewer pixels than this take the class of their surroundings. 0 keeps them all.
+    level
+        For a multiscale image, the level to fit on, where 0 is full resolution. By default it is
+        the finest that takes only seconds.
     """
 
     mask: Mask | None = None
@@ -46,6 +49,7 @@ class Options:
     spacing: Numbers | None = None
     unit: str | None = None
     min_size: Annotated[int, Range(0, 10**9)] = 0
+    level: Annotated[int, Range(0, 63)] | None = None
 
 
 SHARED = read_parameters(Options)

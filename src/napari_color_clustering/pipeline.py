@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .chunked.arrays import is_chunked
+from .chunked.pyramid import Pyramid, open_pyramid
+from .chunked.result import lazy_result, load, require_loadable
 from .classes import Classes
-from .classifiers import Classifier
+from .classifiers import Classifier, ColorClassifier
 from .core.arrays import Array
 from .core.regions import absorb_specks
 from .image_data import ImageData, unwrap
@@ -49,20 +52,39 @@ def fit_model(
     return model, found
 
 
+def open_image(image: Any, options: Options) -> Pixels | Pyramid:
+    """Check an array or `ImageData`. One that is chunked or multiscale is left unread."""
+    array, coarser = (image.data, image.levels) if isinstance(image, ImageData) else (image, ())
+    if (options.level or 0) > len(coarser):
+        has = f"has the levels 0 to {len(coarser)}" if len(coarser) else "is not multiscale"
+        raise ValueError(f"level is {options.level}, but the image {has}. Leave it out.")
+    if len(coarser) or is_chunked(array):
+        return open_pyramid(array, coarser, options)
+    return read_pixels(array, options)
+
+
 def fit_and_label(
     name: str, fit: Callable[..., Fit], parameters: dict[str, Any], image: Any, options: Options
 ) -> Result:
-    pixels = read_pixels(image, options)
-    model, found = fit_model(name, fit, parameters, Source(lambda: iter([pixels]), options))
-    result = _label(
-        model, pixels, UnitChange(model.format, model.format), options, found.assignment
-    )
+    opened = open_image(image, options)
+    if isinstance(opened, Pyramid) and options.min_size > 1:
+        require_loadable(opened.levels[0], "min_size")
+    model, found = fit_model(name, fit, parameters, Source(lambda: iter([opened]), options))
+    result = _label(model, opened, UnitChange(model.format, model.format), options, found)
+    level = 0
+    if isinstance(opened, Pyramid):
+        by_color = isinstance(model.classifier, ColorClassifier)
+        level = opened.color_level if by_color else opened.texture_level
     return replace(
-        result, iterations=found.iterations, converged=found.converged, notes=found.notes
+        _with_corner(result, image),
+        iterations=found.iterations,
+        converged=found.converged,
+        notes=found.notes,
+        fit_level=level,
     )
 
 
-def with_corner(result: Result, image: Any) -> Result:
+def _with_corner(result: Result, image: Any) -> Result:
     """Note where a cropped ImageData came from."""
     if not isinstance(image, ImageData) or not any(image.corner):
         return result
@@ -75,12 +97,14 @@ def with_corner(result: Result, image: Any) -> Result:
 def apply_model(model: Model, image: Any, arguments: Mapping[str, Any]) -> Result:
     if "standardize" in arguments:
         raise TypeError("standardize belongs to the fit: a model keeps the weights that it found.")
+    if arguments.get("level") is not None:
+        raise TypeError("level belongs to the fit: a model labels every level.")
     array, arguments = unwrap(image, arguments)
     given = {name: value for name, value in arguments.items() if value is not None}
     options = check_options(_defaults(model, _shape_of(array), given) | given)
-    pixels = read_pixels(array, options)
-    units = reconcile(pixels.own_format(options), model.format, options.value_range is not None)
-    return with_corner(_label(model, pixels, units, options), image)
+    opened = open_image(image, options)
+    units = reconcile(opened.own_format(options), model.format, options.value_range is not None)
+    return _with_corner(_label(model, opened, units, options), image)
 
 
 def _shape_of(image: Any) -> tuple[int, ...]:
@@ -116,21 +140,22 @@ def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) ->
 
 
 def _label(
-    model: Model, pixels: Pixels, units: UnitChange, options: Options, known: Array | None = None
+    model: Model,
+    image: Pixels | Pyramid,
+    units: UnitChange,
+    options: Options,
+    fit: Fit | None = None,
 ) -> Result:
+    known = fit.assignment if fit else None
+    if isinstance(image, Pyramid):
+        if options.min_size <= 1:
+            return lazy_result(image, model, units, was_fitted=fit is not None)
+        image, known = load(image.levels[0], "min_size"), None
     targets = np.array(model.classes.targets, label_dtype(model.n_clusters))
     palette = palette_for(model, units)
-    labels, sums = label_and_measure(pixels, model.classifier, units, targets, palette, known)
-    result = Result(
-        labels.reshape(pixels.layout.shape),
-        model,
-        pixels.layout,
-        units.image,
-        sums,
-        pixels.without_index(),
-        pixels.fingerprint(),
-    )
+    labels, sums = label_and_measure(image, model.classifier, units, targets, palette, known)
+    result = Result.of(image, model, units, labels, sums)
     if options.min_size > 1:
-        cleaned = absorb_specks(result.labels, options.min_size, pixels.layout.neighbor_axes)
+        cleaned = absorb_specks(result.labels, options.min_size, image.layout.neighbor_axes)
         return result.with_labels(cleaned)
     return result

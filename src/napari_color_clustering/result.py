@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from . import maps, tables
+from .core import distinct
 from .core.arrays import Array, as_points
 from .core.tally import Tally
 from .formats import ColorFormat
@@ -31,7 +32,8 @@ class Result:
     Attributes
     ----------
     labels
-        uint8, or uint16 above 255 classes. Classes are 1 to K, and 0 is "left out".
+        uint8, or uint16 above 255 classes. Classes are 1 to K, and 0 is "left out". For a
+        chunked or multiscale image, it is a dask array that labels a tile when it is read.
     model
         What labels other images in the same way.
     iterations
@@ -42,19 +44,32 @@ class Result:
         Anything that a user should know about this run.
     corner
         Where the labels start in the whole image, if the image was a crop of an `ImageData`.
+    fit_level
+        The level that the fit used, where 0 is full resolution. None if there was no fit.
+    estimated
+        Whether the counts, and all that follows from them, are scaled up from a coarser level or a
+        sample. The table then has a column `estimated`. See `measured`.
     """
 
     labels: Array
     model: Model
     layout: Layout
     format: ColorFormat
-    sums: Tally
+    tallied: Tally
     pixels: Pixels | None = None
     fingerprint: bytes = b""
     iterations: int = 0
     converged: bool = True
     notes: tuple[str, ...] = ()
     corner: tuple[int, ...] = ()
+    fit_level: int | None = None
+    estimated: bool = False
+
+    @staticmethod
+    def of(pixels: Pixels, model: Model, units: UnitChange, labels: Array, sums: Tally) -> "Result":
+        layout, kept = pixels.layout, pixels.without_index()
+        shaped = labels.reshape(layout.shape)
+        return Result(shaped, model, layout, units.image, sums, kept, pixels.fingerprint())
 
     def __repr__(self) -> str:
         return (
@@ -68,6 +83,20 @@ class Result:
     def n_clusters(self) -> int:
         """The number of classes, with those that have no pixels."""
         return self.model.n_clusters
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether the labels and maps are dask arrays."""
+        return False
+
+    @property
+    def levels(self) -> list[Any]:
+        """The labels of each level of a multiscale image, full resolution first."""
+        return [self.labels]
+
+    @property
+    def sums(self) -> Tally:
+        return self.tallied
 
     @property
     def units(self) -> UnitChange:
@@ -123,6 +152,35 @@ class Result:
         """A row per class: label, name, hex, pixels, fraction, size, means and CIELAB."""
         return tables.class_table(self)
 
+    def quick(self) -> Self:
+        """This result with counts that are at hand: the exact ones if known, or else estimates."""
+        return self
+
+    def measured(self) -> Self:
+        """This result with exact counts, for which a chunked image may have to be read."""
+        return self
+
+    def with_measurements(self, other: "Result") -> Self:
+        """Take the exact counts from `measured()` of this result before or after some edits."""
+        return self
+
+    def computed(self, purpose: str = "Holding the labels") -> "Result":
+        """This result with exact counts and its labels in memory, if they fit there."""
+        return self
+
+    def sample_colors(self, n: int) -> tuple[Array, Array]:
+        """The (n, C) colors and the labels of up to `n` pixels that are in a class.
+
+        A chunked image is not read again. A saved result has no image, and gives none.
+        """
+        if self.pixels is None:
+            return self.palette[:0], self.labels.reshape(-1)[:0]
+        return sample_labeled(self.pixels.colors, self.labels.reshape(-1), n)
+
+    def plane_counts(self) -> Array:
+        """(*labels.shape[:-2], K): the pixels of each class in each plane."""
+        return tables.count_planes(self.labels, self.n_clusters)
+
     def slice_table(self) -> "pd.DataFrame":
         """For a stack, a row per plane and class: its position, pixels, fraction and area."""
         return tables.slice_table(self)
@@ -169,7 +227,7 @@ class Result:
                 f"are 1 to {self.n_clusters}, and 0 for left out."
             )
         own = labels.astype(label_dtype(self.n_clusters), order="C")
-        return replace(self, labels=own, sums=self._measure(own.reshape(-1)))
+        return replace(self, labels=own, tallied=self._measure(own.reshape(-1)))
 
     def objects(self) -> "Objects":
         """Split the classes into connected objects, each of which remembers its class."""
@@ -210,7 +268,15 @@ class Result:
             sums = self._measure(labels.reshape(-1))
         else:
             sums = self.sums.regrouped(table[1:].astype(np.int64) - 1, self.fitted_palette)
-        return replace(self, model=model, labels=labels, sums=sums)
+        return replace(self, model=model, labels=labels, tallied=sums)
+
+
+def sample_labeled(rows: Array, labels: Array, size: int) -> tuple[Array, Array]:
+    """Up to `size` finite rows whose label is not 0, and their labels."""
+    inside = None if labels.all() else labels > 0
+    rows, labels = (distinct.sample(each, inside, size) for each in (rows, labels[:, None]))
+    finite = np.isfinite(rows).all(axis=1)
+    return rows[finite], labels[finite, 0]
 
 
 def palette_for(model: Model, units: UnitChange) -> Array:

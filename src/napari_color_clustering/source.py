@@ -3,17 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
+from .chunked.pyramid import Pyramid
+from .chunked.tiles import Tile
 from .core import distinct
 from .core.arrays import Array, as_points, read_only
 from .core.histogram import Histogram
 from .formats import ColorFormat
 from .options import Options
 from .pixels import Pixels
-from .ranges import find_format, reconcile
+from .ranges import UnitChange, find_format, reconcile
+
+Image = Pixels | Pyramid
 
 # Pixels sampled per class where colors cannot all be counted. The error that sampling adds is
 # about the inverse of this, times a few.
@@ -28,7 +32,7 @@ class Source:
     """
 
     def __init__(
-        self, read: Callable[[], Iterator[Pixels]], options: Options, names: Sequence[str] = ()
+        self, read: Callable[[], Iterator[Image]], options: Options, names: Sequence[str] = ()
     ) -> None:
         self._read = read
         self._names = names
@@ -39,10 +43,30 @@ class Source:
         if first is None:
             raise ValueError("There are no images to fit. Pass at least one.")
         self.layout = first.layout
-        self._dtype = first.rows.dtype
-        self._begun: tuple[Pixels, Iterator[Pixels]] | None = first, images
+        """That of the first image, or of one tile if it is chunked."""
+        if isinstance(first, Pyramid):
+            self.layout = replace(first.layout, shape=first.levels[0].sides())
+        self._dtype = first.dtype if isinstance(first, Pyramid) else first.rows.dtype
+        self._begun: tuple[Image, Iterator[Image]] | None = first, images
 
     def parts(self) -> Iterator[Pixels]:
+        """Each image, or if it is chunked, a stack of windows from all over it."""
+        for image in self._images():
+            yield image.survey.pixels if isinstance(image, Pyramid) else image
+            del image
+
+    def add_up(self, work: Callable[[Tile], Array], margin: int) -> Array:
+        """The sum of `work` over the images, or over their tiles, which then have this margin."""
+
+        def of(image: Image) -> Array:
+            if isinstance(image, Pyramid):
+                return image.add_up(work, margin)
+            whole = tuple(slice(0, side) for side in image.layout.shape)
+            return work(Tile(image, whole, whole))
+
+        return reduce(np.add, map(of, self._images()))
+
+    def _images(self) -> Iterator[Image]:
         """Each image, in the dtype and units of the first."""
         if self._begun:
             (first, images), self._begun = self._begun, None
@@ -69,8 +93,8 @@ class Source:
         size = None if exact else min(max(classes * _SAMPLE_PER_CLASS, low), high)
         if size not in self._histograms:
             merged = None
-            for pixels in self.parts():
-                part = pixels.histogram(size)
+            for image in self._images():
+                part = image.histogram(size)
                 merged = (
                     part if merged is None else distinct.merge([merged, part], size and 4 * size)
                 )
@@ -92,7 +116,7 @@ class Source:
 
         return find_format(self.layout, self._dtype, self.options, colors)
 
-    def _like(self, pixels: Pixels, lead: ColorFormat) -> Pixels:
+    def _like(self, pixels: Image, lead: ColorFormat) -> Image:
         found = pixels.own_format(replace(self.options, standardize=False))
         if str(found) != str(lead):
             raise ValueError(f"it is {found}, and the first is {lead}. Fit them separately.")
@@ -104,9 +128,15 @@ class Source:
                 f"The images are {lead.dtype} and {found.dtype}, and only RGB is converted between "
                 "dtypes. Bring them to one dtype and scale first."
             )
-        colors = np.nan_to_num(as_points(pixels.colors))
-        rows = read_only(lead.to_palette(change.to_model(colors)))
-        return Pixels(rows, pixels.valid, replace(pixels.layout, alpha=False))
+        if isinstance(pixels, Pyramid):
+            return pixels.converted(partial(_convert, change), np.dtype(lead.dtype))
+        return _convert(change, pixels)
+
+
+def _convert(change: UnitChange, pixels: Pixels) -> Pixels:
+    colors = np.nan_to_num(as_points(pixels.colors))
+    rows = read_only(change.model.to_palette(change.to_model(colors)))
+    return Pixels(rows, pixels.valid, replace(pixels.layout, alpha=False))
 
 
 @contextmanager

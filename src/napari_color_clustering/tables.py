@@ -25,7 +25,7 @@ def class_columns(result: "Result") -> dict[str, Any]:
     if result.format.has_color:
         lab = result.format.to_lab(as_points(result.fitted_palette))
         columns |= dict(zip(("L*", "a*", "b*"), lab, strict=True))
-    return columns | result.model.classifier.columns()
+    return columns | result.model.classifier.columns() | _estimate_mark(result)
 
 
 def class_table(result: "Result") -> "pd.DataFrame":
@@ -38,17 +38,28 @@ def slice_table(result: "Result") -> "pd.DataFrame":
     import pandas as pd
 
     outer, classes = result.labels.shape[:-2], result.n_clusters
-    planes = result.labels.reshape(math.prod(outer), -1)
+    counts = result.plane_counts().reshape(-1, classes)
+    columns: dict[str, Any] = {"slice": np.arange(len(counts)).repeat(classes)}
+    if len(outer) > 1:
+        positions = np.unravel_index(columns["slice"], outer)
+        columns |= {f"axis_{axis}": values for axis, values in enumerate(positions)}
+    columns |= {name: np.tile(values, len(counts)) for name, values in _identity(result).items()}
+    return pd.DataFrame(columns | size_columns(counts, result.layout, volume=False))
+
+
+def count_planes(labels: Array, classes: int) -> Array:
+    """(*labels.shape[:-2], K): the pixels of each class in each plane."""
+    outer = labels.shape[:-2]
+    planes = labels.reshape(math.prod(outer), -1)
     counts = np.zeros((len(planes), classes + 1), np.int64)
     for plane, row in zip(planes, counts, strict=True):
         for block in split(len(plane), 1 << 18):
             row += np.bincount(plane[block], minlength=classes + 1)
-    columns: dict[str, Any] = {"slice": np.arange(len(planes)).repeat(classes)}
-    if len(outer) > 1:
-        positions = np.unravel_index(columns["slice"], outer)
-        columns |= {f"axis_{axis}": values for axis, values in enumerate(positions)}
-    columns |= {name: np.tile(values, len(planes)) for name, values in _identity(result).items()}
-    return pd.DataFrame(columns | size_columns(counts[:, 1:], result.layout, volume=False))
+    return counts[:, 1:].reshape(*outer, classes)
+
+
+def _estimate_mark(result: "Result") -> dict[str, Any]:
+    return {"estimated": np.ones(result.n_clusters, bool)} if result.estimated else {}
 
 
 def _identity(result: "Result") -> dict[str, Any]:

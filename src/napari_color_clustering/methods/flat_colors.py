@@ -1,9 +1,11 @@
 """The colors that density peaks works on: those of an image, with its blended edges left out."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..chunked.tiles import Tile
 from ..core import blends
 from ..core.arrays import Array, Floats, as_points
 from ..core.blocks import map_blocks, split
@@ -59,10 +61,7 @@ def color_sums(
 def flat_colors(source: Source, total: int, flat: bool, most: int) -> FlatColors:
     """The colors of `total` pixels in at most `most` bins. Unless `flat`, blends count in full."""
     stride = -(-total // _MOST_SAMPLES)
-    parts = (color_sums(pixels, source.format, flat, stride) for pixels in source.parts())
-    sums = next(parts)
-    for part in parts:
-        sums += part
+    sums = source.add_up(partial(_tile_sums, source.format, flat, stride), blends.REACH)
     grid = (1 << blends.CELL_BITS,) * 3
     cells = np.unravel_index(np.flatnonzero(sums[:, blends.WEIGHT] > 0), grid)
     tree = ColorIndex(np.stack(cells, axis=1).astype(np.uint8), 3).histogram
@@ -72,6 +71,14 @@ def flat_colors(source: Source, total: int, flat: bool, most: int) -> FlatColors
     return FlatColors(
         bins[blends.COLOR] / weights, bins[blends.CONTRAST] / (neighbors * weights), weights
     )
+
+
+def _tile_sums(format: ColorFormat, flat: bool, stride: int, tile: Tile) -> Array:
+    shape, own = tile.pixels.layout.shape, None
+    if any(part.stop - part.start < side for part, side in zip(tile.own, shape, strict=True)):
+        own = np.zeros(len(tile.pixels.rows), bool)
+        tile.trimmed(own)[:] = True
+    return color_sums(tile.pixels, format, flat, stride, tile.origin, own)
 
 
 def _steps(volume: bool) -> Array:

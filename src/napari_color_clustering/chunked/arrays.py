@@ -1,0 +1,161 @@
+"""From whatever holds a large image or its mask to dask arrays, and the tiles to cut them into."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..limits import require_memory
+
+Dask = Any
+"""A `dask.array.Array`. Importing dask takes too long to do it for a name."""
+
+# In pixels. Smaller tiles spend their time in the scheduler; larger ones make panning slow.
+LEAST_TILE, MOST_TILE = 1 << 20, 1 << 22
+_MOST_TILE_BYTES = 1 << 26
+
+
+def is_chunked(image: Any) -> bool:
+    """Whether this is a dask or zarr array, an xarray of one, or a list of channels with one."""
+    if isinstance(image, list | tuple):
+        return any(hasattr(channel, "shape") and is_chunked(channel) for channel in image)
+    return getattr(bare(image), "chunks", None) is not None
+
+
+def bare(array: Any) -> Any:
+    """The array inside an xarray. One that xarray opened without dask is left unread."""
+    if not hasattr(array, "dims"):
+        return array
+    return array if array.chunks is None else array.data
+
+
+def describe(image: Any) -> tuple[tuple[int, ...], np.dtype]:
+    """The shape and dtype of an array or a list of channels, without reading any of it."""
+    if isinstance(image, list | tuple):
+        if len(shapes := {np.shape(channel) for channel in image}) > 1:
+            raise ValueError(f"The channels must have one shape, but they have {sorted(shapes)}.")
+        return (len(image), *shapes.pop()), np.result_type(*(part.dtype for part in image))
+    if not all(map(math.isfinite, image.shape)):
+        raise ValueError("The size of this dask array is unknown. Call its compute_chunk_sizes().")
+    return tuple(map(int, image.shape)), np.dtype(image.dtype)
+
+
+def stored_sides(image: Any) -> tuple[int, ...]:
+    """The sides of the largest piece that is read at once. In memory, that is one value."""
+    if isinstance(image, list | tuple):
+        return (1, *map(max, zip(*map(stored_sides, image), strict=True)))
+    chunks = getattr(bare(image), "chunks", None) or (1,) * len(image.shape)
+    sides = tuple(min(int(np.max(side)), n) for side, n in zip(chunks, image.shape, strict=True))
+    size = math.prod(sides) * np.dtype(image.dtype).itemsize
+    require_memory(2 * size, f"One chunk, of shape {sides},", "Store it in smaller chunks.")
+    return sides
+
+
+def as_dask(image: Any, sides: tuple[int, ...] | None = None) -> Dask:
+    """The image in even chunks with these sides, or its own. Each stored chunk is read once."""
+    import dask.array as da
+
+    if sides is None:
+        return image if isinstance(image, da.Array) else as_dask(image, stored_sides(image))
+    if isinstance(image, list | tuple):
+        return recut(da.stack([as_dask(channel, sides[1:]) for channel in image]), sides)
+    array = bare(image)
+    if not isinstance(array, da.Array):
+        reads = tuple(map(max, sides, stored_sides(array)))
+        meta = np.empty((0,) * len(reads), array.dtype)
+        array = da.from_array(_Reader(array), reads, name=False, meta=meta, asarray=False)
+    return recut(array, sides)
+
+
+def recut(array: Dask, chunks: tuple[Any, ...]) -> Dask:
+    # Without a limit, dask goes by way of chunks of 128 MB.
+    return array.rechunk(chunks, threshold=1 << 30, method="tasks")
+
+
+class _Reader:
+    """Keeps dask from copying an array that is in memory, or mapped to it."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self.shape, self.dtype, self.ndim = array.shape, array.dtype, len(array.shape)
+
+    def __getitem__(self, region: Any) -> Any:
+        return np.asanyarray(self._array[region])
+
+
+def tile_sides(
+    shape: tuple[int, ...],
+    stored: tuple[int, ...],
+    neighbor_axes: int,
+    pixel_bytes: int,
+    least: int | None = None,
+    shortest: tuple[int, ...] = (),
+) -> tuple[int, ...]:
+    """Join or halve stored chunks until a tile has a good size, at `pixel_bytes` to the pixel.
+
+    The last axes are no shorter than `shortest`, unless the image is.
+    """
+    most = min(MOST_TILE, max(_MOST_TILE_BYTES // pixel_bytes, 1))
+    least = min(LEAST_TILE if least is None else min(least, LEAST_TILE), most // 2)
+    floors = list(map(min, shape, (1,) * (len(shape) - len(shortest)) + shortest))
+    sides = [
+        min(side * -(-floor // side), length)
+        for side, floor, length in zip(stored, floors, shape, strict=True)
+    ]
+    first = len(shape) - neighbor_axes
+    while math.prod(sides) > most:
+        axes = [axis for axis, floor in enumerate(floors) if sides[axis] >= 2 * floor]
+        if not axes:
+            break
+        axis = axes[0] if axes[0] < first else max(axes, key=sides.__getitem__)
+        sides[axis] = -(-sides[axis] // 2)
+    while math.prod(sides) < least:
+        axes = [axis for axis in reversed(range(len(shape))) if sides[axis] < shape[axis]]
+        if not axes:
+            break
+        axis = min((axis for axis in axes if axis >= first), key=sides.__getitem__, default=axes[0])
+        sides[axis] = min(2 * sides[axis], shape[axis])
+    return tuple(sides)
+
+
+def check_mask(mask: Any, shapes: list[tuple[int, ...]]) -> Any:
+    """The mask as an array, if it suits an image whose levels have labels of these shapes."""
+    mask = mask if is_chunked(mask) and hasattr(mask, "shape") else np.asarray(mask)
+    own, dtype = describe(mask)
+    if dtype.kind not in "buif":
+        raise TypeError(f"The mask must hold booleans or numbers, not {dtype}.")
+    whole = shapes[0]
+    suits = any(own == shape[-len(own) :] for shape in shapes)
+    if len(shapes) > 1 and 2 <= len(own) <= len(whole) and 0 not in own:
+        (rows, columns), (height, width) = own[-2:], whole[-2:]
+        same_aspect = abs(rows * width - columns * height) <= height + width
+        suits |= same_aspect and any(own[:-2] == shape[-len(own) : -2] for shape in shapes)
+    if len(own) < min(len(whole), 2) or not suits:
+        coarser = " or a coarser one of the same proportions," if len(shapes) > 1 else ""
+        raise ValueError(
+            f"The mask has shape {own}, but the image's pixels have shape {whole}. "
+            f"Give it that shape,{coarser} without a channel axis."
+        )
+    return mask
+
+
+def mask_as_dask(mask: Any, shape: tuple[int, ...], sides: tuple[int, ...]) -> Dask:
+    """The mask for labels of this shape: stretched or thinned, and repeated for each plane."""
+    import dask.array as da
+
+    axes = len(mask.shape)
+    if tuple(mask.shape) == shape[-axes:]:
+        array = as_dask(mask, sides[-axes:])
+    else:
+        array = as_dask(mask, tile_sides(mask.shape, stored_sides(mask), min(axes, 2), 1))
+        for axis, (length, side) in enumerate(zip(shape[-axes:], sides[-axes:], strict=True)):
+            nearest = (2 * np.arange(length) + 1) * array.shape[axis] // (2 * length)
+            pieces = [
+                da.take(
+                    array[(slice(None),) * axis + (slice(at[0], at[-1] + 1),)], at - at[0], axis
+                )
+                for at in np.split(nearest, range(side, length, side))
+            ]
+            array = da.concatenate(pieces, axis)
+        array = recut(array, sides[-axes:])
+    return da.broadcast_to(array, shape, da.core.normalize_chunks(sides, shape))

@@ -1,0 +1,98 @@
+"""Running a graph on the scheduler that dask is set to, with progress and cancel."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from ..core.blocks import thread_count, threads
+from ..core.progress import progress, report
+from .arrays import Dask
+
+Outcome = TypeVar("Outcome")
+Job = tuple[Callable[..., Outcome], Sequence[Any]]
+"""A function, and the keys of the chunks that it takes."""
+
+# How many outcomes are joined at once, and so wait in memory at each height of the tree.
+_FAN_IN = 4
+_POLL_SECONDS = 0.1
+
+
+@contextmanager
+def inside_task() -> Iterator[None]:
+    """The scheduler has the other cores, and the caller's thread does the reporting."""
+    with threads(1), progress(None):
+        yield
+
+
+def fold(
+    arrays: Sequence[Dask],
+    jobs: Sequence[Job[Outcome]],
+    join: Callable[[Sequence[Outcome]], Outcome],
+    stage: str,
+) -> Outcome:
+    """Run jobs on chunks of `arrays`, and join their outcomes in order, in a tree."""
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.task_spec import Task, TaskRef
+
+    token = uuid.uuid4().hex
+    tasks: dict[Any, Any] = {}
+
+    def add(name: str, function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+        key = f"{name}-{token}", len(tasks)
+        tasks[key] = Task(key, function, *map(TaskRef, inputs))
+        return key
+
+    leaves = keys = [add("tile", function, inputs) for function, inputs in jobs]
+    while len(keys) > 1:
+        groups = (keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN))
+        keys = [add("join", partial(_join, join), group) for group in groups]
+    # A cluster tells only of tasks whose outcomes it is asked to keep, so these are empty.
+    marks = [add("done", _forget, [leaf]) for leaf in leaves]
+    graph = HighLevelGraph.from_collections(f"fold-{token}", tasks, arrays)
+    report(stage, 0)
+    outcome: Outcome = _run(arrays[0].__dask_optimize__(graph, keys + marks), keys[0], marks, stage)
+    return outcome
+
+
+def _join(join: Callable[[Sequence[Outcome]], Outcome], *outcomes: Outcome) -> Outcome:
+    with inside_task():
+        return join(outcomes)
+
+
+def _forget(outcome: object) -> None:
+    pass
+
+
+def _run(graph: Any, key: Any, marks: list[Any], stage: str) -> Any:
+    import dask.base
+    import dask.threaded
+
+    get: Any = dask.base.get_scheduler() or dask.threaded.get
+    if client := getattr(get, "__self__", None):
+        return _run_on_cluster(client, graph, key, marks, stage)
+
+    def after_task(key: Any, outcome: Any, graph: Any, state: Any, worker: Any) -> None:
+        done = len(state["finished"])
+        report(stage, done / (done + sum(len(state[s]) for s in ("ready", "waiting", "running"))))
+
+    callbacks = [(None, None, None, after_task, None)]
+    if get is not dask.threaded.get:
+        return get(graph, [key], callbacks=callbacks)[0]
+    # dask's own pool does not survive a fork, and would go on writing after a cancel.
+    with ThreadPoolExecutor(thread_count(), "color-clustering-dask") as pool:
+        return get(graph, [key], callbacks=callbacks, pool=pool)[0]
+
+
+def _run_on_cluster(client: Any, graph: Any, key: Any, marks: list[Any], stage: str) -> Any:
+    whole, *tiles = futures = client.get(graph, [key, *marks], sync=False)
+    try:
+        while True:
+            with suppress(TimeoutError):
+                whole.exception(_POLL_SECONDS)
+                return whole.result()
+            report(stage, sum(tile.done() for tile in tiles) / len(tiles))
+    finally:
+        client.cancel(futures)
