@@ -58,6 +58,14 @@ def test_each_pixel_gets_the_nearest_palette_color(photo, mode, count):
     assert (np.diff(rgb2lab(result.palette)[:, 0]) > -0.01).all()
 
 
+@pytest.mark.parametrize("count", [8, 100])
+def test_float_pixels_get_their_nearest_center_in_full_precision(count):
+    image = data.coffee() + np.random.default_rng(0).random((400, 600, 3)) + 1e9
+    result = ncc.kmeans(image, count)
+    squared = squared_distances(image[::3, ::5].reshape(-1, 3), result.palette)
+    np.testing.assert_array_equal(result.labels[::3, ::5].ravel(), squared.argmin(axis=1) + 1)
+
+
 def test_in_lab_the_nearest_color_is_by_delta_e(photo):
     result = ncc.kmeans(photo, 8, space="lab")
     distances = np.sqrt(squared_distances(rgb2lab(photo).reshape(-1, 3), rgb2lab(result.palette)))

@@ -9,12 +9,14 @@ import numpy as np
 
 from .core.arrays import Array, Floats, as_points
 from .core.blocks import BLOCK_ROWS, map_blocks, split
+from .core.grouping import grouped
 from .core.nearest import nearest
 from .formats import ColorFormat, Space
 from .pixels import Pixels
 from .ranges import UnitChange
 
 _MEMBERSHIPS_PER_BLOCK = 1 << 20
+_WORTH_GROUPING = 64
 
 
 class Classifier(ABC):
@@ -64,6 +66,13 @@ class ColorClassifier(Classifier):
     @abstractmethod
     def classify(self, colors: Floats, format: ColorFormat) -> Array:
         """(N,) int64: the class of each of (C, N) colors in the model's units."""
+
+    def classify_pixels(self, colors: Floats, format: ColorFormat, classes: int) -> Array:
+        """`classify`, for colors in an image's order and not in a histogram's."""
+        if classes < _WORTH_GROUPING or len(colors) != 3 or not colors.size:
+            return self.classify(colors, format)
+        ordered, places = grouped(colors)
+        return self.classify(ordered, format).take(places)
 
     def memberships(self, colors: Floats, format: ColorFormat) -> Array:
         """(K, N) float32. Only soft classifiers are asked."""

@@ -64,8 +64,10 @@ def label_colors(
     def decide(block: slice, chosen: Array | slice, colors: Floats) -> Array:
         if known is not None:
             classes = known[block]
-        else:
+        elif counts is not None:
             classes = classifier.classify(units.to_model(colors), units.model)
+        else:
+            classes = classifier.classify_pixels(units.to_model(colors), units.model, len(targets))
         found: Array = wide_targets.take(classes)
         labels[block][chosen] = found
         return found

@@ -124,37 +124,38 @@ def _try_all(
     index: Array,
     distance: Floats,
 ) -> None:
-    size, first = len(index), np.uint64(start)
+    # While it runs, `index` counts how many candidates ago the winner came. An entry that could
+    # stay as it is would compile to a masked store, which is slow on AMD processors.
+    size, first, last = len(index), np.uint64(start), len(numbers) - 1
     for i in range(size):
-        distance[i], index[i] = np.inf, 0
+        distance[i], index[i] = np.inf, -1
     if len(points) == 3:
         for k in range(0, len(numbers), 2):
-            other = min(k + 1, len(numbers) - 1)
-            x1, y1, z1, number1 = centers[0, k], centers[1, k], centers[2, k], numbers[k]
+            other = min(k + 1, last)
+            x1, y1, z1 = centers[0, k], centers[1, k], centers[2, k]
             x2, y2, z2 = centers[0, other], centers[1, other], centers[2, other]
-            number2 = numbers[other]
             for i in range(size):
                 at = first + np.uint64(i)
                 x, y, z = points[0, at], points[1, at], points[2, at]
                 one = (x - x1) ** 2 + (y - y1) ** 2 + (z - z1) ** 2
                 two = (x - x2) ** 2 + (y - y2) ** 2 + (z - z2) ** 2
-                _offer(min(one, two), number2 if two < one else number1, i, index, distance)
-        return
-    for k in range(len(numbers)):
-        for i in range(size):
-            sums[i] = 0.0
-        for axis in range(len(points)):
-            center = centers[axis, k]
+                least, before = one if one < two else two, distance[i]
+                index[i] = (0 if two < one else 1) if least < before else index[i] + 2
+                distance[i] = least if least < before else before
+        last |= 1
+    else:
+        for k in range(len(numbers)):
             for i in range(size):
-                sums[i] += (points[axis, first + np.uint64(i)] - center) ** 2
-        number = numbers[k]
-        for i in range(size):
-            _offer(sums[i], number, i, index, distance)
-
-
-@kernel
-def _offer(candidate: float, number: int, i: int, index: Array, distance: Floats) -> None:
-    # Numbers only rise, so a maximum picks the winner. A plain select would become a masked
-    # store, which is several times slower on AMD processors.
-    index[i] = max(index[i], number if candidate < distance[i] else 0)
-    distance[i] = min(distance[i], candidate)
+                sums[i] = 0.0
+            for axis in range(0, len(points), 2):
+                other = min(axis + 1, len(points) - 1)
+                x1, y1, used = centers[axis, k], centers[other, k], float(other - axis)
+                for i in range(size):
+                    x, y = points[axis, first + np.uint64(i)], points[other, first + np.uint64(i)]
+                    sums[i] += (x - x1) ** 2 + (used * (y - y1)) ** 2
+            for i in range(size):
+                least, before = sums[i], distance[i]
+                index[i] = 0 if least < before else index[i] + 1
+                distance[i] = least if least < before else before
+    for i in range(size):
+        index[i] = numbers[np.uint64(last - index[i])]

@@ -14,6 +14,7 @@ from ..macro.steps import Step
 from ..options import SHARED
 from ..parameters import Parameter
 from ..result import Result
+from .colors import result_keywords
 from .controls import control_value, make_control
 from .inputs import LayerInput, MaskChoice, can_be_channels, read_layers
 from .map_layers import MAPS, Map, is_painted, make_map, show_map
@@ -38,6 +39,7 @@ class Work(NamedTuple):
 class Outcome(NamedTuple):
     source: LayerInput
     state: State
+    looks: dict[str, Any]
     maps: dict[str, Map]
 
 
@@ -131,6 +133,7 @@ class ImageForm(Container[Any]):
                     Outcome(
                         source,
                         State(result, step),
+                        result_keywords(result),
                         {name: make_map(result, name) for name in wanted},
                     )
                     for source, (result, step) in zip(sources, work.label(sources), strict=True)
@@ -166,13 +169,13 @@ class ImageForm(Container[Any]):
 
     def _finish(self, outcomes: list[Outcome], title: str, preview: bool, seconds: float) -> None:
         viewer = self.session.viewer
-        for source, state, maps in outcomes:
+        for source, state, looks, maps in outcomes:
             if viewer is None or any(layer not in viewer.layers for layer in source.layers):
                 self.status.tell(
                     f"The layer {source.name!r} was removed, so its result is dropped."
                 )
                 return
-            shown = self._place(source, state, title)
+            shown = self._place(source, state, looks, title)
             if preview:
                 self.session.recorder.show_preview(state.step, None, shown.recorded)
             else:
@@ -186,7 +189,9 @@ class ImageForm(Container[Any]):
             self.result_shown(shown, source)
         self.status.tell(_summary(state.result, source, seconds, preview))
 
-    def _place(self, source: LayerInput, state: State, title: str) -> ResultLayer:
+    def _place(
+        self, source: LayerInput, state: State, looks: dict[str, Any], title: str
+    ) -> ResultLayer:
         starts = tuple(part.start for part in source.region)
         key: Hashable = (type(self), tuple(layer.unique_id for layer in source.layers), starts)
         shown = self.session.outputs.get(key)
@@ -196,12 +201,13 @@ class ImageForm(Container[Any]):
             and shown.layer.ndim == state.result.labels.ndim
             and shown.is_untouched()
         ):
-            shown.replace(state, source.placement)
-            shown.layer.visible = True
+            shown.replace(state, looks, source.placement)
+            if not shown.layer.visible:
+                shown.layer.visible = True
             self.session.make_current(shown)
         else:
             name = f"{source.name} {title}"
-            shown = ResultLayer.create(state, name, source.placement, self.session.recorder)
+            shown = ResultLayer.create(state, name, looks, source.placement, self.session.recorder)
             self.session.outputs[key] = shown
             self.session.add_result(shown)
             self.session.offer_palette()

@@ -1,6 +1,7 @@
 """How a result's classes look as a Labels layer."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,14 @@ def label_colormap(colors: Array, hidden: Collection[int] = ()) -> DirectLabelCo
     return DirectLabelColormap(color_dict=by_label | {None: _FOREIGN})
 
 
+@cache
+def prepare_colormaps(dtype: np.dtype) -> None:
+    """Compile the numba dictionary that napari colors labels with, which stalls it for a second."""
+    from numba import from_dtype, typed
+
+    typed.Dict.empty(from_dtype(dtype), from_dtype(dtype))[dtype.type(0)] = dtype.type(0)
+
+
 def label_features(columns: dict[str, Any], background: dict[str, Any]) -> pd.DataFrame:
     """A table as napari wants it: it selects by row, so row 0 is the background."""
     features = {"index": np.arange(len(columns["label"]) + 1)}
@@ -54,8 +63,11 @@ def result_features(result: Result) -> pd.DataFrame:
 
 
 def result_keywords(result: Result) -> dict[str, Any]:
-    """What a Labels layer needs to show a result, but for its data and its place."""
+    """What a Labels layer needs to show a result, but for its place. Any thread can make it."""
+    prepare_colormaps(result.labels.dtype)
     return {
+        # A layer paints into the array that it is given.
+        "data": result.labels.copy(),
         "colormap": label_colormap(shown_colors(result, contrast=False)),
         "features": result_features(result),
         "metadata": {"result": result},

@@ -25,7 +25,7 @@ def read_result(path: str) -> list[LayerData]:
         placement |= layout_placement(result.layout)
     name = str(stored.get("name", Path(path).stem))
     keywords = {"name": name, **result_keywords(result), **layer_keywords(placement)}
-    return [(result.labels.copy(), keywords, "labels")]
+    return [(keywords.pop("data"), keywords, "labels")]
 
 
 def write_result(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:

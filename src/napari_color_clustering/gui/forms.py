@@ -14,6 +14,7 @@ from ..methods import METHODS
 from ..options import SHARED
 from ..result import Result
 from .base_form import ImageForm, Work
+from .colors import result_keywords
 from .decision_graph import DecisionGraph
 from .inputs import LayerInput
 from .jobs import Runner
@@ -108,7 +109,7 @@ class PeaksForm(MethodForm):
 def _warm_up(name: str) -> None:
     """Compile, or load, what a first run on a photograph needs."""
     picture = np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8)
-    METHODS[name].run(picture).table  # noqa: B018
+    result_keywords(METHODS[name].run(picture))
 
 
 @cache

@@ -8,6 +8,7 @@ from napari.layers import Image
 from ..macro import steps
 from ..objects import Objects
 from ..result import Result
+from .colors import result_keywords
 from .inputs import LayerInput, read_layers
 from .map_layers import Map, map_layer, objects_map
 from .placement import shifted
@@ -34,7 +35,9 @@ def add_outputs(session: Session, source: LayerInput, outputs: Any) -> None:
             # The maps that follow a result are made of it, and lie where it does.
             placement = shifted(source.placement, made.corner)
             state = State(made, steps.opened_step(made, name))
-            session.add_result(ResultLayer.create(state, name, placement, session.recorder))
+            session.add_result(
+                ResultLayer.create(state, name, result_keywords(made), placement, session.recorder)
+            )
         else:
             axes = len(placement["scale"])
             shown = objects_map(made) if isinstance(made, Objects) else _array_map(made, axes)

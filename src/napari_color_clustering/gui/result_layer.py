@@ -12,7 +12,7 @@ from ..macro.handwork import Strokes
 from ..macro.recorder import Recorder
 from ..macro.steps import Step
 from ..result import Result
-from .colors import label_colormap, result_features, result_keywords, shown_colors
+from .colors import label_colormap, result_features, shown_colors
 from .placement import layer_keywords, place
 
 _RECOUNT_DELAY_MILLISECONDS = 60
@@ -51,7 +51,8 @@ class ResultLayer:
         self.hidden: frozenset[int] = frozenset()
         self.foreign_pixels = 0
         """Pixels that were painted with a label that is no class."""
-        self._remember_looks()
+        self._features, self._colormap = layer.features.copy(), layer.colormap
+        self._coloring = self._wanted_coloring()
         self._timer = QTimer(singleShot=True, interval=_RECOUNT_DELAY_MILLISECONDS)
         self._timer.timeout.connect(self.follow_brush)
         recorder.reading.connect(self.follow_brush)
@@ -60,13 +61,16 @@ class ResultLayer:
             event.connect(self._recount_soon)
 
     @classmethod
-    def create(cls, state: State, name: str, placement: dict[str, Any], recorder: Recorder) -> Self:
-        # A layer paints into the array that it is given.
-        data = state.result.labels.copy()
-        layer = Labels(
-            data, name=name, **result_keywords(state.result), **layer_keywords(placement)
-        )
-        return cls(layer, state, recorder)
+    def create(
+        cls,
+        state: State,
+        name: str,
+        looks: dict[str, Any],
+        placement: dict[str, Any],
+        recorder: Recorder,
+    ) -> Self:
+        """`looks` are from `result_keywords`."""
+        return cls(Labels(name=name, **looks, **layer_keywords(placement)), state, recorder)
 
     @classmethod
     def adopt(cls, layer: Labels, recorder: Recorder) -> Self:
@@ -101,15 +105,15 @@ class ResultLayer:
             and self.layer.features.equals(self._features)
         )
 
-    def replace(self, state: State, placement: dict[str, Any]) -> None:
+    def replace(self, state: State, looks: dict[str, Any], placement: dict[str, Any]) -> None:
         """Show another run's result."""
         self._recorder.show_preview(None, self._states[0].step, [])
         self.recorded.append(self._states[0].step)  # It is, if it was a preview that was built on.
         self.recorded = [step for step in self.recorded if step in self._recorder.steps]
         self._states, self._undone, self.hidden = [state], [], frozenset()
-        self.layer.data = state.result.labels.copy()
+        self.layer.data = looks["data"]
         place(self.layer, placement)
-        self._show()
+        self._show(looks)
 
     def edit(self, action: str, arguments: tuple[Any, ...], summary: str) -> None:
         """Call an editing method of Result, so that it can be undone and is recorded."""
@@ -158,7 +162,7 @@ class ResultLayer:
         else:
             self._painted = None
             self._recorder.withdraw(earlier)
-        self._show(colors=False)
+        self._show()
 
     def close(self) -> None:
         self._timer.stop()
@@ -194,17 +198,20 @@ class ResultLayer:
             keep = data != shown.labels if self.foreign_pixels else None
             self.layer.data = labels.copy() if keep is None else np.where(keep, data, labels)
 
-    def _show(self, colors: bool = True) -> None:
+    def _show(self, looks: dict[str, Any] | None = None) -> None:
         self.layer.metadata["result"] = self.result
-        self.layer.features = result_features(self.result)
-        if colors:
-            self.layer.colormap = label_colormap(
-                shown_colors(self.result, self.contrast), self.hidden
+        self.layer.features = looks["features"] if looks else result_features(self.result)
+        self._features = self.layer.features.copy()
+        # A new colormap makes napari redraw everything.
+        if (coloring := self._wanted_coloring()) != self._coloring:
+            colors = shown_colors(self.result, self.contrast)
+            self.layer.colormap = (
+                looks["colormap"]
+                if looks and not self.contrast
+                else label_colormap(colors, self.hidden)
             )
-        self._remember_looks(colors)
+            self._coloring, self._colormap = coloring, self.layer.colormap
         self.changed.emit()
 
-    def _remember_looks(self, colors: bool = True) -> None:
-        self._features = self.layer.features.copy()
-        if colors:
-            self._colormap = self.layer.colormap
+    def _wanted_coloring(self) -> object:
+        return self.result.model.hex, self.contrast, self.hidden

@@ -54,5 +54,6 @@ class Status(Container[Any]):
     def _show_progress(self, job: Job | None) -> None:
         self._busy_row.native.setVisible(job is not None)
         if job is not None:
-            self.bar.value = round(100 * job.done)
+            # magicgui's own setter runs the event loop, in the middle of ours.
+            self.bar.native.setValue(round(self.bar.native.maximum() * job.done))
             self.bar.native.setFormat(job.stage)
