@@ -10,11 +10,11 @@ import numpy as np
 
 from .arrays import Array, Floats
 from .jit import kernel, summing_kernel
-from .mrf_grid import RUN
+from .mrf_grid import RUN, blocks_of
 
 # Beside an edge the neighbors mislead. A pixel may then go by its color alone, at this price;
 # otherwise the roughest class would take a rim along every edge.
-EDGE_PRICE = 2.0
+EDGE_PRICE = 3.0
 _LEAST_WEIGHT = 1e-6
 _MOMENT_RUN = 128
 
@@ -77,12 +77,16 @@ class Scorer:
         bases = np.log(roots.diagonal(0, -2, -1)).sum(-1) - np.log(gaussians.weights)[..., None]
         self.bases = np.ascontiguousarray(bases.reshape(-1, 2), np.float32)
 
+    def blocks(self, size: int) -> list[slice]:
+        """Runs of pixels that each take a few milliseconds at most."""
+        return blocks_of(size, len(self.maps) * max(self.maps.shape[2] ** 2 // 16, 1))
+
     def costs(self, colors: Array, around: Array) -> Array:
         """(K, G, n) float32: minus the log of each Gaussian's weight and density."""
         costs = np.empty((len(self.maps), colors.shape[1]), np.float32)
         scratch = np.empty((3, RUN), np.float32)
-        colors = np.ascontiguousarray(colors)
-        _score(colors, around, self.maps, self.bases, self.interaction, EDGE_PRICE, scratch, costs)
+        colors, around = np.ascontiguousarray(colors), np.ascontiguousarray(around)
+        _score(colors, around, self.maps, self.bases, self.interaction, scratch, costs)
         return costs.reshape(*self.shape, -1)
 
 
@@ -92,6 +96,7 @@ def add_up(colors: Array, around: Array, shares: Array) -> Floats:
     moments = np.zeros((*shares.shape[:-1], size, size))
     scratch = np.ones((size + 1, _MOMENT_RUN))
     rows = shares.reshape(-1, shares.shape[-1])
+    colors, around = np.ascontiguousarray(colors), np.ascontiguousarray(around)
     _add_up(colors, around, rows, scratch, moments.reshape(-1, size, size))
     return moments
 
@@ -103,12 +108,11 @@ def _score(
     maps: Array,
     bases: Array,
     interaction: float,
-    edge_price: float,
     scratch: Array,
     costs: Array,
 ) -> None:
     axes, size = colors.shape
-    strength, price = np.float32(interaction), np.float32(edge_price)
+    strength, price = np.float32(interaction), np.float32(EDGE_PRICE)
     for first in range(0, size, RUN):
         count, at = min(RUN, size - first), np.uint64(first)
         for g in range(len(maps)):

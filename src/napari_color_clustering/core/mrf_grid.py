@@ -13,6 +13,7 @@ import numpy as np
 from .arrays import Array, Floats
 from .blocks import map_blocks, split
 from .jit import kernel
+from .progress import report
 
 # What the weights of a pixel's neighbors add up to, in a plane or in a volume.
 FULL_WEIGHT = 8.0
@@ -123,29 +124,33 @@ def link(grid: Grid, colors: Array, valid: Array, contrast: float) -> Links:
     return Links(grid, strengths)
 
 
-def typical_contrast(grid: Grid, colors: Array, valid: Array) -> float:
-    """The root mean square distance between the colors of neighbors along the finest axis."""
-    axis = 1 + min(
-        range(len(grid.spacing)), key=lambda a: (grid.shape[a + 1] < 2, grid.spacing[a], -a)
+def squared_gaps(grid: Grid, colors: Array, valid: Array, lag: int) -> Array:
+    """The squared color distances of valid pixels `lag` apart along the finest axis."""
+    _, _, axis = min(
+        (length < 3, size, -axis)
+        for axis, (length, size) in enumerate(zip(grid.shape[1:], grid.spacing, strict=True), 1)
     )
-    inside = valid.reshape(grid.shape).swapaxes(axis, -1)
-    pairs = inside[..., 1:] & inside[..., :-1]
-    gaps = (np.diff(row.reshape(grid.shape).swapaxes(axis, -1)) for row in colors)
-    total = sum(float((gap * gap * pairs).sum()) for gap in gaps)
-    return math.sqrt(total / max(np.count_nonzero(pairs), 1))
+    inside, *rows = (row.reshape(grid.shape).swapaxes(-axis, -1) for row in (valid, *colors))
+    squares = np.asarray(sum((row[..., lag:] - row[..., :-lag]) ** 2 for row in rows))
+    chosen: Array = squares[inside[..., lag:] & inside[..., :-lag]]
+    return chosen if len(chosen) else np.zeros(1, np.float32)
 
 
-def pool(values: Array, weights: Array, cells: Array, count: int) -> Array:
-    """(M, count): the weighted sums of values by their cell numbers."""
+def pool(values: Array, valid: Array, cells: Array, count: int, most: float = math.inf) -> Array:
+    """(M, count): the sums of the valid values, each held to `most`, by their cell numbers."""
     sums = np.zeros((len(values), count), np.float32)
-    map_blocks(lambda row: _pool(values[row], weights, cells, sums[row]), range(len(values)))
+    for block in split(len(cells), 1 << 22):
+        for row, totals in zip(values, sums, strict=True):
+            report("Pooling cells", block.start / len(cells))
+            _pool(row[block], valid[block], cells[block], most, totals)
     return sums
 
 
 @kernel
-def _pool(values: Array, weights: Array, cells: Array, sums: Array) -> None:
+def _pool(values: Array, valid: Array, cells: Array, most: float, sums: Array) -> None:
     for i in range(len(cells)):
-        sums[cells[i]] += weights[i] * values[i]
+        if valid[i]:
+            sums[cells[i]] += min(values[i], np.float32(most))
 
 
 @kernel

@@ -13,7 +13,7 @@ from .mrf_grid import FULL_LINK, RUN, Links, blocks_of
 
 # The share of its belief that a cell passes on. At 1, evidence that has gone round a loop is
 # counted again and again.
-TRUST = 0.5
+_TRUST = 0.5
 
 
 class Regions:
@@ -34,16 +34,9 @@ class Regions:
             _collect(costs, self.messages, self.steps, block.start, block.stop, beliefs)
 
         def send(block: slice) -> None:
-            least = np.empty((2, RUN), np.float32)
+            offers = np.empty((2, len(costs) + 1, RUN), np.float32)
             _send(
-                beliefs,
-                self.penalties,
-                self.steps,
-                block.start,
-                block.stop,
-                least,
-                self.messages,
-                TRUST,
+                beliefs, self.penalties, self.steps, block.start, block.stop, offers, self.messages
             )
 
         for work in [collect, send] * rounds + [collect]:
@@ -55,6 +48,10 @@ class Regions:
         lengths = np.zeros((self.messages.shape[2],) * 2)
         _add_borders(labels, self.penalties, self.steps, lengths)
         return lengths + lengths.T
+
+    def join(self, kept: int, other: int) -> None:
+        """Let what spoke for `other` speak for `kept`."""
+        self.messages[:, :, kept] = self.messages[:, :, [kept, other]].min(axis=2)
 
     def keep(self, classes: Array) -> None:
         self.messages = self.messages.take(classes, axis=2)
@@ -79,33 +76,36 @@ def _send(
     steps: Array,
     start: int,
     stop: int,
-    least: Array,
+    offers: Array,
     messages: Array,
-    share: float,
 ) -> None:
-    """A message is stored at the cell that receives it."""
-    trust = np.float32(share)
+    """A message is stored at the cell that receives it.
+
+    Each loop writes to one row only: with more, the compiler gives up proving that they are apart.
+    """
+    trust, classes = np.float32(_TRUST), len(beliefs)
     for first in range(start, stop, RUN):
         for edge in range(len(steps)):
             count = min(RUN, stop - first, beliefs.shape[1] - steps[edge] - first)
-            near, far = np.uint64(first), np.uint64(first + steps[edge])
-            onward, back = messages[edge, 0], messages[edge, 1]
-            for i in range(count):
-                least[0, i] = least[1, i] = np.inf
-            for k in range(len(beliefs)):
+            near = np.uint64(first)
+            for way in range(2):
+                sender = np.uint64(first + way * steps[edge])
                 for i in range(count):
-                    a, b = near + np.uint64(i), far + np.uint64(i)
-                    going = trust * beliefs[k, a] - back[k, a]
-                    coming = trust * beliefs[k, b] - onward[k, b]
-                    onward[k, b], back[k, a] = going, coming
-                for i in range(count):
-                    least[0, i] = min(least[0, i], onward[k, far + np.uint64(i)])
-                    least[1, i] = min(least[1, i], back[k, near + np.uint64(i)])
-            for k in range(len(beliefs)):
-                for i in range(count):
-                    a, b = near + np.uint64(i), far + np.uint64(i)
-                    onward[k, b] = min(onward[k, b] - least[0, i], penalties[edge, a])
-                    back[k, a] = min(back[k, a] - least[1, i], penalties[edge, a])
+                    offers[way, classes, i] = np.inf
+                for k in range(classes):
+                    for i in range(count):
+                        at = sender + np.uint64(i)
+                        offers[way, k, i] = trust * beliefs[k, at] - messages[edge, 1 - way, k, at]
+                    for i in range(count):
+                        offers[way, classes, i] = min(offers[way, classes, i], offers[way, k, i])
+            for way in range(2):
+                receiver = np.uint64(first + (1 - way) * steps[edge])
+                for k in range(classes):
+                    for i in range(count):
+                        messages[edge, way, k, receiver + np.uint64(i)] = min(
+                            offers[way, k, i] - offers[way, classes, i],
+                            penalties[edge, near + np.uint64(i)],
+                        )
 
 
 @kernel

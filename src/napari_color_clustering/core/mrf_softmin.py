@@ -11,24 +11,34 @@ from .mrf_grid import RUN
 _FARTHEST = 30.0
 
 
-def softmin(costs: Array) -> Array:
-    """Turn (..., M, n) float32 costs into shares ∝ exp(-cost), in place. Return -log Σ exp(-cost)."""
+def to_shares(costs: Array) -> tuple[Array, Array]:
+    """Turn (..., M, n) float32 costs, in place, into shares that go with exp(-cost).
+
+    Return the least of each M costs, and the share that it gets.
+    """
     groups = costs.reshape(-1, *costs.shape[-2:])
-    least = np.empty((len(groups), costs.shape[-1]), np.float32)
-    totals = np.zeros_like(least)
-    _softmin(groups, least, totals)
-    least -= np.log(totals, out=totals)
-    return least.reshape(*costs.shape[:-2], -1)
+    least, largest = np.empty((2, *costs.shape[:-2], costs.shape[-1]), np.float32)
+    _to_shares(groups, least.reshape(len(groups), -1), largest.reshape(len(groups), -1))
+    return least, largest
+
+
+def softmin(costs: Array) -> Array:
+    """Like `to_shares`, but return -log Σ exp(-cost)."""
+    least, largest = to_shares(costs)
+    least += np.log(largest, out=largest)
+    return least
 
 
 @kernel
-def _softmin(costs: Array, least: Array, totals: Array) -> None:
+def _to_shares(costs: Array, least: Array, totals: Array) -> None:
     groups, rows, size = costs.shape
     for group in range(groups):
         for first in range(0, size, RUN):
             run = range(np.uint64(first), np.uint64(min(first + RUN, size)))
             for i in run:
                 least[group, i] = costs[group, 0, i]
+            for i in run:
+                totals[group, i] = 0
             for row in range(1, rows):
                 for i in run:
                     least[group, i] = min(least[group, i], costs[group, row, i])
@@ -45,9 +55,11 @@ def _softmin(costs: Array, least: Array, totals: Array) -> None:
                     share = series * np.int32((127 - halvings) << 23).view(np.float32)
                     costs[group, row, i] = share
                     totals[group, i] += share
+            for i in run:
+                totals[group, i] = np.float32(1) / totals[group, i]
             for row in range(rows):
                 for i in run:
-                    costs[group, row, i] /= totals[group, i]
+                    costs[group, row, i] *= totals[group, i]
 
 
 def greatest(values: Array) -> Array:

@@ -15,7 +15,14 @@ from ..pipeline import Fit
 from ..pixels import Pixels
 from ..ranges import UnitChange
 from ..source import Source
-from .mrf_classifier import MOST_CLASSES, MOST_GAUSSIANS, Frame, MixtureField, require_room
+from .mrf_classifier import (
+    MOST_CLASSES,
+    MOST_GAUSSIANS,
+    Frame,
+    MixtureField,
+    require_room,
+    valid_in,
+)
 from .mrf_field import grid_of
 from .mrf_sample import choose_frame, draw_sample
 from .mrf_search import search
@@ -31,7 +38,7 @@ def gmm_mrf(
     n_gaussians: Annotated[int, Range(1, MOST_GAUSSIANS)] = 2,
     smoothness: Annotated[float, Range(0, 100)] = 1.0,
     fuzziness: Annotated[float, Range(0.01, 100)] = 1.0,
-    interaction: Annotated[float, Range(0, 1)] = 0.5,
+    interaction: Annotated[float, Range(0, 1)] = 0.7,
     max_iter: Iterations = 30,
     tol: Tolerance = 0.001,
     **shared: Any,
@@ -70,19 +77,22 @@ def gmm_mrf(
     """
     require_room(grid_of(source.layout), n_clusters, 1)
     tiles = sample_tiles(source)
-    valid = np.ones(len(tiles.rows), bool) if tiles.valid is None else tiles.valid.copy()
+    valid = valid_in(tiles)
     if not valid.any():
         source.histogram()  # It explains that every pixel is left out.
     units = UnitChange(source.format, source.format)
-    frame, floor = choose_frame(tiles.colors, valid, units.model, n_clusters)
+    frame = choose_frame(tiles.colors, valid, units.model, n_clusters)
     colors = frame.colors(tiles.colors, valid, units)
-    sample = draw_sample(grid_of(tiles.layout), colors, valid, floor, smoothness, fuzziness)
+    sample = draw_sample(grid_of(tiles.layout), colors, valid, frame.space, smoothness, fuzziness)
     del colors
-    best, converged = search(sample, n_clusters, n_gaussians, interaction, max_iter, tol)
-    field = MixtureField(*frame, *estimate(best.moments, sample.floor), *sample.prior, interaction)
+    best = search(sample, n_clusters, n_gaussians, interaction, max_iter, tol)
+    field = MixtureField(
+        *frame, *estimate(best.moments, sample.floor), *sample.prior, best.interaction
+    )
     used, palette = _mean_colors(field, frame, tiles, valid, units)
     order = units.model.dark_to_light(palette)
     notes = _fewer_classes_note(len(used), n_clusters)
+    converged = best.change <= tol
     return Fit(field.with_classes(used[order]), palette[order], best.iterations, converged, notes)
 
 

@@ -52,10 +52,8 @@ class Frame(NamedTuple):
             points = self.clipped(rows[block], valid[block], units)
             points = units.model.to_space(points, self.space)
             points -= self.origin[:, None]
-            if len(colors) == len(points):
-                colors[:, block] = points * self.basis.diagonal()[:, None]
-            else:  # Not a matrix product: BLAS would start threads of its own.
-                colors[:, block] = np.einsum("dc,cn->dn", self.basis, points)
+            # Not a matrix product: BLAS would start threads of its own.
+            colors[:, block] = np.einsum("dc,cn->dn", self.basis, points)
 
         map_blocks(work, blocks_of(len(rows), 2 * rows.shape[1]), "Reading colors")
         return colors
@@ -82,6 +80,7 @@ class MixtureField(Classifier):
     fuzziness: float
     pixel_contrast: float
     cell_contrast: float
+    redundancy: float
     interaction: float
 
     @property
@@ -154,7 +153,7 @@ class MixtureField(Classifier):
     ) -> None:
         classes, span = len(self.weights), slice(start, start + grid.size)
         require_room(grid, classes, len(self.basis))
-        valid = np.ones(grid.size, bool) if pixels.valid is None else pixels.valid[span].copy()
+        valid = valid_in(pixels, span)
         shares = find_memberships(
             grid,
             lambda: Frame(*self._fields_of(Frame)).colors(pixels.colors[span], valid, units),
@@ -172,12 +171,19 @@ class MixtureField(Classifier):
         return [getattr(self, name) for name in part._fields]
 
 
+def valid_in(pixels: Pixels, span: slice = slice(None)) -> Array:
+    """A writable copy, which is the one kind of array that the kernels are compiled for."""
+    if pixels.valid is None:
+        return np.ones(len(pixels.rows[span]), bool)
+    return pixels.valid[span].copy()
+
+
 def require_room(grid: Grid, classes: int, axes: int) -> None:
     """Refuse a plane or volume that could not be labeled in the memory that is free."""
     pixels, links = math.prod(grid.shape[1:]), len(grid.steps)
     messages = 8 * links * classes * math.prod(grid.cells.shape[1:])
     require_memory(
-        pixels * (8 + links + 4 * classes) + max(4 * pixels * max(axes, 2 * classes), messages),
+        pixels * (10 + links + 4 * classes) + max(4 * pixels * max(axes, 2 * classes), messages),
         f"Smoothing {pixels:,} pixels in {classes} classes",
         "Use fewer classes or a part of the image, or pass it as a dask array.",
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +12,24 @@ from ..core.blocks import map_blocks
 from ..core.mrf_gaussians import Scorer
 from ..core.mrf_grid import CELL_SIDE, FULL_WEIGHT, Grid, Links, blocks_of, link, pool
 from ..core.mrf_regions import Regions
-from ..core.mrf_softmin import softmin
+from ..core.mrf_softmin import softmin, to_shares
 from ..layout import Layout
 
 ROUNDS = 12
-# The share of β in each sweep of the membership update.
-SWEEPS = (0.5, 0.5, 0.7, 1.0, 1.0, 1.0, 1.0, 1.0)
-# Pixels in a cell repeat each other's evidence, so borders between cells are dearer by this much.
-REGION_FACTOR = 2.0
-# No pixel speaks against a class by more than this, so that a few odd ones cannot decide a cell.
+# No pixel speaks against a class of cells by more than this, so a few odd ones cannot decide.
 MOST_EVIDENCE = 8.0
-BLUR = 2
+# Plain averages that round off the corners of cells.
+BLURS = 2
+# In units of β: what it costs a pixel to join a class that has no cell near it. It costs more as
+# the pixel nears a border, where blends of two classes would otherwise make a rim of a third.
+STRANGER_PRICE = 6.0
+RIM_PRICE = 60.0
+# The share of a pixel's surroundings from which a class counts as near.
+NEAR_SHARE = 0.05
+# The share of β in each sweep. Borders move more freely while it is low.
+SWEEPS = (0.5, 0.5, 0.5, 0.7, 1.0, 1.0)
 # A cell hears from one cell more with each round, and a pixel from one pixel more with each sweep.
-HALO = CELL_SIDE * (ROUNDS + 2 + math.ceil((len(SWEEPS) + BLUR) / CELL_SIDE))
+HALO = CELL_SIDE * (ROUNDS + 2 + math.ceil((BLURS + len(SWEEPS)) / CELL_SIDE))
 
 
 class Prior(NamedTuple):
@@ -31,6 +37,9 @@ class Prior(NamedTuple):
     fuzziness: float
     pixel_contrast: float
     cell_contrast: float
+    """The color differences at which a link between pixels, or cells, is half weakened."""
+    redundancy: float
+    """Pixels that are alike repeat each other's evidence: borders of cells cost this much more."""
 
 
 def grid_of(layout: Layout) -> Grid:
@@ -40,13 +49,13 @@ def grid_of(layout: Layout) -> Grid:
 
 
 def cell_means(values: Array, valid: Array, cells: Array, count: int) -> tuple[Array, Array]:
-    """The (M, count) means of the valid pixels in each cell, and their number."""
-    sizes = pool(valid[None], valid, cells, count)[0]
-    return pool(values, valid, cells, count) / np.maximum(sizes, 1), sizes
+    """The (M, count) means of the valid pixels in each cell, and whether it has any."""
+    sizes = pool(np.ones((1, len(cells)), np.float32), valid, cells, count)[0]
+    return pool(values, valid, cells, count) / np.maximum(sizes, 1), sizes > 0
 
 
 def regions_on(grid: Grid, cell_links: Links, prior: Prior, classes: int) -> Regions:
-    return Regions(cell_links, grid.cell_weights * (prior.smoothness * REGION_FACTOR), classes)
+    return Regions(cell_links, grid.cell_weights * (prior.smoothness * prior.redundancy), classes)
 
 
 def as_evidence(costs: Array, fuzziness: float) -> Array:
@@ -62,20 +71,16 @@ def find_memberships(
     """(K, N) float32. The colors are asked for here, so that they can be let go of early."""
     colors, cells = read_colors(), grid.cell_numbers()
     links = link(grid, colors, valid, prior.pixel_contrast)
-    means, sizes = cell_means(colors, valid, cells, grid.cells.size)
-    cell_links = link(grid.cells, means, sizes > 0, prior.cell_contrast)
+    cell_links = link(
+        grid.cells, *cell_means(colors, valid, cells, grid.cells.size), prior.cell_contrast
+    )
     evidence = _weigh(colors, links, scorer, prior.fuzziness)
-    del colors, means
-    totals = pool(np.minimum(evidence, MOST_EVIDENCE), valid, cells, grid.cells.size)
-    start = regions_on(grid, cell_links, prior, len(totals)).beliefs(totals, ROUNDS)
-    start /= math.prod(grid.cell_shape) * SOFT
-    softmin(start)
-    shares = start.take(cells, axis=1)
-    del cells, start, totals
+    del colors
+    totals = pool(evidence, valid, cells, grid.cells.size, MOST_EVIDENCE)
+    beliefs = regions_on(grid, cell_links, prior, len(totals)).beliefs(totals, ROUNDS)
+    shares = _to_pixels(beliefs, cells, math.prod(grid.cell_shape) / CELL_SIDE)
+    del cells, cell_links, beliefs, totals
     return _sweep(shares, evidence, links, prior.smoothness)
-
-
-SOFT = 0.25
 
 
 def _weigh(colors: Array, links: Links, scorer: Scorer, fuzziness: float) -> Array:
@@ -85,27 +90,47 @@ def _weigh(colors: Array, links: Links, scorer: Scorer, fuzziness: float) -> Arr
         costs = softmin(scorer.costs(colors[:, block], links.average(colors, block)))
         evidence[:, block] = as_evidence(costs, fuzziness)
 
-    map_blocks(work, blocks_of(links.grid.size, len(scorer.maps)), "Scoring pixels")
+    map_blocks(work, scorer.blocks(links.grid.size), "Scoring pixels")
     return evidence
+
+
+def _to_pixels(beliefs: Array, cells: Array, temperature: float) -> Array:
+    """Each pixel starts with the memberships of its cell."""
+    shares = np.empty((len(beliefs), len(cells)), np.float32)
+
+    def work(block: slice) -> None:
+        costs = beliefs.take(cells[block], axis=1) / temperature
+        to_shares(costs)
+        shares[:, block] = costs
+
+    map_blocks(work, blocks_of(len(cells), len(beliefs)), "Smoothing")
+    return shares
 
 
 def _sweep(shares: Array, evidence: Array, links: Links, smoothness: float) -> Array:
     following = np.empty_like(shares)
 
-    def work(block: slice) -> None:
-        if share == 0:
-            following[:, block] = links.average(shares, block)
-            return
+    def blur(block: slice) -> None:
+        following[:, block] = links.average(shares, block)
+
+    def charge_strangers(block: slice) -> None:
+        strangeness = np.maximum(1 - shares[:, block] / NEAR_SHARE, 0)
+        price = STRANGER_PRICE + RIM_PRICE * (1 - shares[:, block].max(axis=0))
+        evidence[:, block] += strangeness * (price * smoothness)
+
+    def update(beta: float, block: slice) -> None:
         costs = links.average(shares, block, by_strength=True)
-        costs *= np.float32(-FULL_WEIGHT * smoothness * share)
-        costs += np.minimum(evidence[:, block], PIXEL_CAP)
-        softmin(costs)
+        costs *= -FULL_WEIGHT * beta
+        costs += evidence[:, block]
+        to_shares(costs)
         following[:, block] = costs
 
-    for share in (0,) * BLUR + SWEEPS:
-        map_blocks(work, blocks_of(links.grid.size, len(shares)), "Smoothing")
+    blocks = blocks_of(links.grid.size, len(shares))
+    for _ in range(BLURS):
+        map_blocks(blur, blocks, "Smoothing")
+        shares, following = following, shares
+    map_blocks(charge_strangers, blocks, "Smoothing")
+    for share in SWEEPS:
+        map_blocks(partial(update, share * smoothness), blocks, "Smoothing")
         shares, following = following, shares
     return shares
-
-
-PIXEL_CAP = 100
