@@ -38,8 +38,8 @@ def blurred_kmeans(image, count):
 
 
 def graph_based(image, count):
-    """It takes no class count. These settings did best on the tuning photographs."""
-    return felzenszwalb(image, scale=600, sigma=0.8, min_size=500)
+    """It takes no class count. These settings did best of five on tuning photographs."""
+    return felzenszwalb(image, scale=500, sigma=0.5, min_size=1500)
 
 
 def score_and_time(method, cases, score):

@@ -67,7 +67,7 @@ def pass_messages(costs, penalties, rounds):
     return costs + sum(heard.values())
 
 
-def cell_beliefs(field, colors, evidence, valid, spacing, sides):
+def cell_memberships(field, colors, evidence, valid, spacing, sides):
     inside = valid[..., None] * 1.0
     sizes = cell_sums(inside, sides)
     means = cell_sums(colors * inside, sides) / np.maximum(sizes, 1)
@@ -77,7 +77,12 @@ def cell_beliefs(field, colors, evidence, valid, spacing, sides):
     across = [sum(w for move, w in weights.items() if move[axis] > 0) for weights in (fine, coarse)]
     scale = field.smoothness * field.redundancy * np.prod(sides) / 4 * across[0] / across[1]
     penalties = {move: scale * coarse[move] * tie for move, tie in links.items()}
-    return pass_messages(cell_sums(np.minimum(evidence, 8) * inside, sides), penalties, 12)
+    beliefs = pass_messages(cell_sums(evidence * inside, sides), penalties, 12)
+    shares = softmax(-beliefs * 4 / np.prod(sides), axis=-1)
+    rivals = neighbor_mean(shares, links, coarse) * (shares < 0.5)
+    total, chief = rivals.sum(axis=-1, keepdims=True), rivals.max(axis=-1, keepdims=True)
+    rim = (field.redundancy > 1) & (total > 0.45) & (total - chief > 0.12)
+    return np.where(rim, rivals / np.maximum(total, 1e-9), shares)
 
 
 def memberships(field, values, valid, spacing, sides):
@@ -86,12 +91,13 @@ def memberships(field, values, valid, spacing, sides):
     links, weights = ties(colors, valid, field.pixel_contrast), neighborhood(spacing)
     costs = class_costs(field, colors, neighbor_mean(colors, links, weights))
     evidence = (costs - costs.min(axis=-1, keepdims=True)) / field.fuzziness
-    beliefs = cell_beliefs(field, colors, evidence, valid, spacing, sides)
+    calm = neighbor_mean(np.ones((*valid.shape, 1)), links, weights, by_strength=True)
+    capped = np.minimum(evidence, 8 * calm**3)
     cells = np.ix_(*(np.arange(n) // side for n, side in zip(valid.shape, sides, strict=True)))
-    shares = softmax(-beliefs * 4 / np.prod(sides), axis=-1)[cells]
+    shares = cell_memberships(field, colors, capped, valid, spacing, sides)[cells]
     for _ in range(2):
         shares = neighbor_mean(shares, links, weights)
-    price = 6 + 60 * (1 - shares.max(axis=-1, keepdims=True))
+    price = 6 + 250 * field.redundancy * (1 - shares.max(axis=-1, keepdims=True))
     evidence += price * field.smoothness * np.maximum(1 - shares / 0.05, 0)
     for part in (0.5, 0.5, 0.5, 0.7, 1, 1):
         agreement = 8 * neighbor_mean(shares, links, weights, by_strength=True)
@@ -100,7 +106,7 @@ def memberships(field, values, valid, spacing, sides):
 
 
 def appendix_estimates(colors, sums, weights):
-    """μ, α and Σ by the paper's (24), (29) and (26) in turn, from (n, C) colors and neighbor sums."""
+    """μ, α and Σ by the paper's (24), (29) and (26), from (n, C) colors and neighbor sums."""
     share, size = weights / weights.sum(), colors.shape[1]
     alpha = np.zeros((size, size))
     for _ in range(200):

@@ -39,7 +39,7 @@ def test_softmin_agrees_with_scipy():
 
 
 def test_the_regression_solves_the_papers_equations():
-    image = gaussian_filter(with_noise(np.zeros((40, 40, 3)), 1), (0.6, 0.6, 0.5)) + (1, 2, 3)
+    image = gaussian_filter(with_noise(np.zeros((40, 40, 3)), 1), (0.6, 0.6, 0.5)) + np.arange(3)
     sums = sum(reference.neighbor(image, move) for move in reference.neighborhood((1, 1)))
     colors, sums = (array[1:-1, 1:-1].reshape(-1, 3) for array in (image, sums))
     weights = np.random.default_rng(0).random(len(colors))

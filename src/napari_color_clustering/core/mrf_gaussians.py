@@ -40,7 +40,7 @@ def estimate(moments: Floats, floor: float) -> Gaussians:
     joint = moments[..., :-1, :-1] / counts[..., None, None]
     joint = joint - centers[..., None] * centers[..., None, :] + floor**2 * np.eye(2 * axes)
     own, cross = joint[..., :axes, :axes], joint[..., axes:, :axes]
-    slopes = np.linalg.solve(joint[..., axes:, axes:], cross).mT
+    slopes = np.linalg.solve(joint[..., axes:, axes:], cross).mT.astype(np.float64)
     means = centers[..., :axes]
     intercepts = means - np.matvec(slopes, centers[..., axes:])
     weights = np.maximum(counts / counts.sum(axis=-1, keepdims=True), _LEAST_WEIGHT)

@@ -136,10 +136,13 @@ def squared_gaps(grid: Grid, colors: Array, valid: Array, lag: int) -> Array:
     return chosen if len(chosen) else np.zeros(1, np.float32)
 
 
-def pool(values: Array, valid: Array, cells: Array, count: int, most: float = math.inf) -> Array:
-    """(M, count): the sums of the valid values, each held to `most`, by their cell numbers."""
+def pool(values: Array, valid: Array, cells: Array, count: int, caps: Array | None = None) -> Array:
+    """(M, count): the sums of the valid values, each held to its cap, by their cell numbers."""
     sums = np.zeros((len(values), count), np.float32)
-    for block in split(len(cells), 1 << 22):
+    for block in split(len(cells), 1 << 20):
+        most = (
+            np.full(block.stop - block.start, np.inf, np.float32) if caps is None else caps[block]
+        )
         for row, totals in zip(values, sums, strict=True):
             report("Pooling cells", block.start / len(cells))
             _pool(row[block], valid[block], cells[block], most, totals)
@@ -147,10 +150,10 @@ def pool(values: Array, valid: Array, cells: Array, count: int, most: float = ma
 
 
 @kernel
-def _pool(values: Array, valid: Array, cells: Array, most: float, sums: Array) -> None:
+def _pool(values: Array, valid: Array, cells: Array, most: Array, sums: Array) -> None:
     for i in range(len(cells)):
         if valid[i]:
-            sums[cells[i]] += min(values[i], np.float32(most))
+            sums[cells[i]] += min(values[i], most[i])
 
 
 @kernel

@@ -12,7 +12,7 @@ from ..core.mrf_gaussians import Scorer, add_up, estimate, spread_costs
 from ..core.mrf_grid import pool
 from ..core.mrf_softmin import greatest, softmin
 from ..core.progress import report
-from .mrf_field import MOST_EVIDENCE, as_evidence, regions_on
+from .mrf_field import as_evidence, regions_on
 from .mrf_sample import Sample
 
 # Messages carry over from pass to pass, so each pass needs few rounds.
@@ -100,7 +100,7 @@ class Descent:
 
         scores = map_blocks(score, blocks, "Fitting")
         everyone, cells = np.ones(size, bool), sample.grid.cells.size
-        totals = pool(evidence, everyone, sample.cells, cells, MOST_EVIDENCE) * sample.weight
+        totals = pool(evidence, everyone, sample.cells, cells, sample.caps) * sample.weight
         cell_labels = greatest(-self.regions.beliefs(totals, _ROUNDS))
         labels = cell_labels.take(sample.cells)
         borders = self.regions.borders(cell_labels) / sample.weight

@@ -18,18 +18,21 @@ from ..layout import Layout
 ROUNDS = 12
 # No pixel speaks against a class of cells by more than this, so a few odd ones cannot decide.
 MOST_EVIDENCE = 8.0
+# A cell is part of a rim if other classes hold this much of its neighbors, and this much of them
+# is not in the chief of those classes.
+RIM_RIVALS, RIM_SECOND_RIVAL = 0.45, 0.12
 # Plain averages that round off the corners of cells.
 BLURS = 2
 # In units of β: what it costs a pixel to join a class that has no cell near it. It costs more as
 # the pixel nears a border, where blends of two classes would otherwise make a rim of a third.
 STRANGER_PRICE = 6.0
-RIM_PRICE = 60.0
+RIM_PRICE = 250.0
 # The share of a pixel's surroundings from which a class counts as near.
 NEAR_SHARE = 0.05
 # The share of β in each sweep. Borders move more freely while it is low.
 SWEEPS = (0.5, 0.5, 0.5, 0.7, 1.0, 1.0)
 # A cell hears from one cell more with each round, and a pixel from one pixel more with each sweep.
-HALO = CELL_SIDE * (ROUNDS + 2 + math.ceil((BLURS + len(SWEEPS)) / CELL_SIDE))
+HALO = CELL_SIDE * (ROUNDS + 3 + math.ceil((BLURS + len(SWEEPS)) / CELL_SIDE))
 
 
 class Prior(NamedTuple):
@@ -65,6 +68,19 @@ def as_evidence(costs: Array, fuzziness: float) -> Array:
     return costs
 
 
+def evidence_caps(links: Links) -> Array:
+    """(N,): how much each pixel may speak against a class for its cell. One on an edge is likely a
+    blend, and gets little say."""
+    caps, ones = np.empty(links.grid.size, np.float32), np.ones((1, links.grid.size), np.float32)
+
+    def work(block: slice) -> None:
+        calm = links.average(ones, block, by_strength=True)[0]
+        caps[block] = MOST_EVIDENCE * calm * calm * calm
+
+    map_blocks(work, blocks_of(len(caps), 2), "Finding edges")
+    return caps
+
+
 def find_memberships(
     grid: Grid, read_colors: Callable[[], Array], valid: Array, scorer: Scorer, prior: Prior
 ) -> Array:
@@ -76,11 +92,15 @@ def find_memberships(
     )
     evidence = _weigh(colors, links, scorer, prior.fuzziness)
     del colors
-    totals = pool(evidence, valid, cells, grid.cells.size, MOST_EVIDENCE)
+    totals = pool(evidence, valid, cells, grid.cells.size, evidence_caps(links))
     beliefs = regions_on(grid, cell_links, prior, len(totals)).beliefs(totals, ROUNDS)
-    shares = _to_pixels(beliefs, cells, math.prod(grid.cell_shape) / CELL_SIDE)
+    beliefs *= CELL_SIDE / math.prod(grid.cell_shape)
+    to_shares(beliefs)
+    if prior.redundancy > 1:  # Edges are blurred only where neighbors share their noise.
+        beliefs = _without_rims(beliefs, cell_links)
+    shares = _to_pixels(beliefs, cells)
     del cells, cell_links, beliefs, totals
-    return _sweep(shares, evidence, links, prior.smoothness)
+    return _sweep(shares, evidence, links, prior)
 
 
 def _weigh(colors: Array, links: Links, scorer: Scorer, fuzziness: float) -> Array:
@@ -94,20 +114,32 @@ def _weigh(colors: Array, links: Links, scorer: Scorer, fuzziness: float) -> Arr
     return evidence
 
 
-def _to_pixels(beliefs: Array, cells: Array, temperature: float) -> Array:
-    """Each pixel starts with the memberships of its cell."""
-    shares = np.empty((len(beliefs), len(cells)), np.float32)
+def _without_rims(shares: Array, links: Links) -> Array:
+    """Give a strip of cells that runs between two other classes to those two."""
+    mended = np.empty_like(shares)
 
     def work(block: slice) -> None:
-        costs = beliefs.take(cells[block], axis=1) / temperature
-        to_shares(costs)
-        shares[:, block] = costs
+        rivals = links.average(shares, block) * (shares[:, block] < 0.5)
+        total = rivals.sum(axis=0)
+        rim = (total > RIM_RIVALS) & (total - rivals.max(axis=0) > RIM_SECOND_RIVAL)
+        mended[:, block] = np.where(rim, rivals / np.maximum(total, RIM_RIVALS), shares[:, block])
 
-    map_blocks(work, blocks_of(len(cells), len(beliefs)), "Smoothing")
+    map_blocks(work, blocks_of(links.grid.size, len(shares)), "Finding regions")
+    return mended
+
+
+def _to_pixels(cell_shares: Array, cells: Array) -> Array:
+    shares = np.empty((len(cell_shares), len(cells)), np.float32)
+
+    def work(block: slice) -> None:
+        shares[:, block] = cell_shares.take(cells[block], axis=1)
+
+    map_blocks(work, blocks_of(len(cells), len(shares)), "Smoothing")
     return shares
 
 
-def _sweep(shares: Array, evidence: Array, links: Links, smoothness: float) -> Array:
+def _sweep(shares: Array, evidence: Array, links: Links, prior: Prior) -> Array:
+    smoothness, redundancy = prior.smoothness, prior.redundancy
     following = np.empty_like(shares)
 
     def blur(block: slice) -> None:
@@ -115,7 +147,7 @@ def _sweep(shares: Array, evidence: Array, links: Links, smoothness: float) -> A
 
     def charge_strangers(block: slice) -> None:
         strangeness = np.maximum(1 - shares[:, block] / NEAR_SHARE, 0)
-        price = STRANGER_PRICE + RIM_PRICE * (1 - shares[:, block].max(axis=0))
+        price = STRANGER_PRICE + RIM_PRICE * redundancy * (1 - shares[:, block].max(axis=0))
         evidence[:, block] += strangeness * (price * smoothness)
 
     def update(beta: float, block: slice) -> None:

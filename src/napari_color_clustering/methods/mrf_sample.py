@@ -10,7 +10,7 @@ from ..core.blocks import map_blocks
 from ..core.mrf_grid import Grid, Links, blocks_of, link, squared_gaps
 from ..formats import ColorFormat, Space
 from .mrf_classifier import MOST_AXES, Frame
-from .mrf_field import Prior, cell_means
+from .mrf_field import Prior, cell_means, evidence_caps
 
 # The fewest pixels drawn. Gray ones are cheaper and tell less, so more of them are.
 _PIXELS = 1 << 14
@@ -45,6 +45,7 @@ class Sample:
     around: Array
     """(D, n): the mean of each pixel's neighbors."""
     cells: Array
+    caps: Array
     """(n,)"""
     weight: float
     """The pixels that each one stands for."""
@@ -109,6 +110,7 @@ def draw_sample(
         colors,
         around,
         cells[chosen],
+        evidence_caps(links)[chosen],
         min(len(places) / len(chosen), max(_MOST_WEIGHT * prior.redundancy, 1)),
         prior,
         _least_spread(colors, around, space),

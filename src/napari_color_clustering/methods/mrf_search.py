@@ -33,12 +33,12 @@ class Start(NamedTuple):
 RICH_STARTS = (
     Start(2, 0.3, surplus=True),
     Start(0, 0.03, surplus=True),
+    Start(3, 0.1, surplus=True),
     Start(1, 0.03),
-    Start(1, 0.3),
 )
 PLAIN_STARTS = (Start(0, 0.0, plain=True), Start(None, 0.0, plain=True))
 # The passes that every start gets: at first, after each merge, and at the end.
-_FIRST, _BETWEEN, _LAST = 3, 2, 2
+_FIRST, _BETWEEN, _LAST = 3, 1, 2
 # The objective hardly minds a class whose Gaussians each have a region to themselves, but a person
 # does. So a start is also charged for how much the look of its classes varies from place to place.
 _UNEVENNESS_CHARGE = 0.3

@@ -15,6 +15,7 @@ from .mrf_field import grid_of
 
 _MOST_CELLS = 1 << 15
 _MOST_PIXELS = 1 << 19
+_MOST_TILES = 1 << 12
 # By the number of axes. Tiles are small, so that many places are seen.
 _TILES = {1: (1024,), 2: (48, 48), 3: (12, 24, 24)}
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -30,19 +31,20 @@ def sample_tiles(source: Source) -> Pixels:
         return head[0]
     shape = _tile_shape(grid, alone=len(head) == 1)
     cells = Grid((1, *shape), grid.spacing).cells.size
-    room = max(min(_MOST_PIXELS // math.prod(shape), _MOST_CELLS // cells), 1)
+    room = max(min(_MOST_PIXELS // math.prod(shape), _MOST_CELLS // cells, _MOST_TILES), 1)
     kept: list[tuple[float, Array, Array]] = []
     seen = 0
     for pixels in chain((head.pop(0) for _ in range(len(head))), parts):
-        report("Sampling", 0.0)
         colors, valid = _as_stack(pixels, len(shape))
         corners = _occupied_corners(valid, shape)
         # The tiles with the lowest of these numbers are spread evenly, however many more follow.
         ranks = (np.arange(seen, seen + len(corners)) * _GOLDEN) % 1
         seen += len(corners)
+        report("Sampling", 0.0)
         worst = kept[-1][0] if len(kept) == room else 1.0
         for tile in np.argsort(ranks, kind="stable")[:room]:
             if ranks[tile] < worst:
+                report("Sampling", 0.0)
                 cuts = (_cut(array, corners[tile], shape) for array in (colors, valid))
                 kept.append((ranks[tile], next(cuts), next(cuts)))
         kept = sorted(kept, key=lambda entry: entry[0])[:room]
