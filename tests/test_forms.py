@@ -267,3 +267,74 @@ def test_a_model_or_a_palette_is_applied_to_another_layer(qtbot, viewer, photo, 
     assert run(qtbot, form).features.hex.tolist() == ["", "#ffffff", "#000000"]
     viewer.add_image(photo[..., 0])
     assert "for RGB (3 channels), but the image is gray" in press_run(qtbot, form)
+
+
+def test_renaming_a_layer_keeps_it_chosen(qtbot, viewer, photo):
+    viewer.add_image(photo)
+    first, second = (run(qtbot, open_form(viewer, name)) for name in ("kmeans", "precluster"))
+    form = ApplyForm(viewer)
+    form.origin.value, form.mask.value = second, first
+    first.name, second.name = "tumor", "stains"
+    assert (form.origin.value, form.mask.value) == (second, first)
+    assert form.origin.current_choice == "stains"
+
+
+def test_a_renamed_result_is_kept(qtbot, viewer, photo):
+    viewer.add_image(photo)
+    form = open_form(viewer)
+    first = run(qtbot, form)
+    first.name = "keep"
+    assert run(qtbot, form) is not first
+
+
+def test_a_graph_of_another_image_takes_no_clicks(qtbot, viewer, photo):
+    viewer.add_image(photo)
+    form = open_form(viewer, "density_peaks")
+    run(qtbot, form)
+    viewer.add_image(photo // 2)
+    form.graph.ranking.clicked.emit(7)
+    assert "Press Run first" in wait(qtbot, form)
+
+
+def test_masks_may_have_other_units_and_more_axes(qtbot, viewer, photo):
+    viewer.add_image(photo, units=("um", "um"))
+    corners = np.array([[0, 9.5, 9.5], [0, 9.5, 19.5], [0, 29.5, 19.5], [0, 29.5, 9.5]])
+    shapes = viewer.add_shapes([corners], scale=(1, 1000, 1000), units=("pixel", "nm", "nm"))
+    inside = run(qtbot, open_form(viewer, mask=shapes)).data > 0
+    assert inside[10:30, 10:20].all()
+    assert inside.sum() == 200
+
+
+def test_a_hyperstack_shows_each_planes_labels_under_every_channel(qtbot, viewer, photo, tmp_path):
+    stack = np.stack([np.moveaxis(photo, 2, 0)[:2] // depth for depth in (1, 2, 3)])
+    metadata = {"axes": "ZCYX", "unit": "um"}
+    tifffile.imwrite(
+        tmp_path / "stack.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata
+    )
+    viewer.open(tmp_path / "stack.tif", plugin="napari")
+    form = open_form(viewer, "fuzzy_cmeans", memberships=True)
+    layer, expected = run(qtbot, form), ncc.fuzzy_cmeans(stack, channel_axis=1).labels
+    for channel in (0, 1):
+        np.testing.assert_array_equal(layer.data[:, channel], expected)
+    assert layer.features.area.sum() == expected.size / 4
+    assert viewer.layers[-1].data.shape == (8, *stack.shape)
+    layer.paint((2, 1, 9, 9), 8)
+    assert form.session.current.settled().result.labels[2, 9, 9] == 8
+    layer.save(str(tmp_path / "stack.ncc"))
+    (opened,) = viewer.open(tmp_path / "stack.ncc", plugin="napari-color-clustering")
+    np.testing.assert_array_equal(opened.data, layer.data)
+
+
+def test_a_file_is_read_again_only_for_a_layer_that_holds_all_of_it(qtbot, viewer, photo, tmp_path):
+    tifffile.imwrite(
+        tmp_path / "c.ome.tif",
+        np.moveaxis(photo, 2, 0),
+        metadata={"axes": "CYX"},
+        photometric="minisblack",
+    )
+    viewer.layers.selection.active = viewer.open(
+        tmp_path / "c.ome.tif", plugin="napari", channel_axis=0
+    )[1]
+    np.testing.assert_array_equal(
+        run(qtbot, open_form(viewer)).data, ncc.kmeans(photo[..., 1]).labels
+    )

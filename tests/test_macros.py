@@ -214,3 +214,45 @@ def test_a_script_dropped_on_napari_runs_on_the_active_layer(qtbot, window, phot
     np.testing.assert_array_equal(layer.data, expected.labels)
     np.testing.assert_array_equal(window.layers[-1].data, expected.quantized())
     assert layer.scale.tolist() == [2, 2]
+
+
+def test_a_picked_label_is_recorded_as_a_number(qtbot, viewer, photo, save):
+    viewer.add_image(photo)
+    layer, palette = run(qtbot, open_form(viewer)), PaletteWidget(viewer)
+    layer.selected_label = layer.data[60, 60]
+    palette.discard()
+    np.testing.assert_array_equal(replay(save(), photo).labels, layer.data)
+
+
+def test_changes_made_while_paused_are_flagged_until_the_next_run(qtbot, viewer, photo, save):
+    viewer.add_image(photo)
+    form, recorder = open_form(viewer, n_clusters=3), RecorderPanel(viewer)
+    run(qtbot, form)
+    recorder.paused.value, form.n_clusters.value = True, 4
+    run(qtbot, form)
+    recorder.paused.value, form.n_clusters.value = False, 5
+    assert "NOTE: A layer shows" in save().read_text()
+    run(qtbot, form)
+    assert "NOTE" not in save().read_text()
+    assert replay(save(), photo).n_clusters == 5
+    recorder.paused.value = True
+    PaletteWidget(viewer).rename(1, "dark")
+    assert "NOTE: A layer shows" in save().read_text()
+
+
+def test_the_chosen_channels_are_recorded(qtbot, viewer, photo, tmp_path, save):
+    red, _, blue = viewer.add_image(photo, channel_axis=2)
+    viewer.layers.selection = [red, blue]
+    layer, path = run(qtbot, open_form(viewer)), save()
+    Image.fromarray(photo).save(tmp_path / "photo.png")
+    for same in (photo, ncc.read_image(tmp_path / "photo.png"), [red.data, blue.data]):
+        np.testing.assert_array_equal(replay(path, same).labels, layer.data)
+    with pytest.raises(ValueError, match=r"channels \[0, 2\] of 3, but the image has 5"):
+        replay(path, np.zeros((5, 9, 9)))
+
+
+def test_the_layers_scale_serves_files_that_state_none(qtbot, viewer, photo, save):
+    viewer.add_image(photo, scale=(0.5, 0.5), units=("um", "um"))
+    layer, path = run(qtbot, open_form(viewer)), save()
+    assert replay(path, photo).table.equals(layer.metadata["result"].table)
+    assert replay(path, ncc.ImageData(photo, {"spacing": 2})).table.area.sum() == 4 * 12800

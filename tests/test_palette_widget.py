@@ -162,3 +162,30 @@ def test_a_result_saved_by_a_script_opens_at_its_scale(viewer, photo, tmp_path):
     (opened,) = viewer.open(tmp_path / "script.ncc", plugin="napari-color-clustering")
     assert opened.scale.tolist() == [2, 3]
     assert str(opened.units[0]) == "micrometer"
+
+
+def test_areas_follow_the_layers_scale(qtbot, palette, layer):
+    layer.scale = (2, 3)
+    qtbot.waitUntil(lambda: layer.features.area.sum() == pytest.approx(6 * layer.data.size))
+    palette.rename(1, "dark")
+    palette.undo_button.native.click()
+    assert layer.features.area.sum() == pytest.approx(6 * layer.data.size)
+
+
+def test_the_repainted_layer_follows_a_recolor(qtbot, viewer, palette, layer):
+    palette.add_maps("quantized")
+    wait(qtbot, palette)
+    palette.recolor(2, "#00ff00")
+    wait(qtbot, palette)
+    assert (viewer.layers[-1].data[layer.data == 2] == (0, 255, 0)).all()
+
+
+def test_typing_a_name_keeps_the_row(qtbot, palette, layer):
+    cell = palette.rows.index(2, palette.rows.column_of("name"))
+    palette.table.setCurrentIndex(cell)
+    palette.table.edit(cell)
+    editor = palette.table.indexWidget(cell)
+    qtbot.keyClicks(editor, "stroma")
+    qtbot.keyClick(editor, Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: layer.features.name[3] == "stroma")
+    assert palette.table.currentIndex().row() == 2

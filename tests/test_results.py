@@ -129,3 +129,8 @@ def test_every_method_can_be_cancelled(name, photo):
         getattr(ncc, name)(photo)
     assert len(reports) == 6
     assert all(0 <= done <= 1 for done in reports)
+
+
+def test_an_edited_model_with_min_size_gives_its_own_result(photo):
+    edited = ncc.kmeans(photo, 5, min_size=30).merge([1, 2]).discard(5)
+    np.testing.assert_array_equal(edited.model.apply(photo).labels, edited.labels)

@@ -12,6 +12,7 @@ from .io.palettes import Palette, read_palette
 from .io.results import load_result, save_result
 from .launch import run_macro
 from .macro.handwork import load_mask, replay_strokes
+from .macro.views import default_pixel_size, pick_channels, with_pixel_size
 from .many import fit
 from .method import ClusteringWarning
 from .methods.fuzzy_balls import ball_memberships, fuzzy_color
@@ -36,6 +37,7 @@ __all__ = [
     "Palette",
     "Result",
     "ball_memberships",
+    "default_pixel_size",
     "density_peaks",
     "export_image",
     "export_labels",
@@ -53,6 +55,7 @@ __all__ = [
     "load_result",
     "output_path",
     "palette_model",
+    "pick_channels",
     "precluster",
     "progress",
     "read_image",
@@ -62,4 +65,5 @@ __all__ = [
     "run_macro",
     "save_result",
     "threads",
+    "with_pixel_size",
 ]

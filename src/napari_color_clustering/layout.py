@@ -84,12 +84,12 @@ def find_layout(
         channel_axis=axis,
         alpha=bool(rgb) and length == 4,
         volume=options.volume,
-        spacing=_full_spacing(options, len(shape)),
+        spacing=full_spacing(options, len(shape)),
         unit=options.unit,
     )
 
 
-def _full_spacing(options: Options, axes: int) -> tuple[float, ...] | None:
+def full_spacing(options: Options, axes: int) -> tuple[float, ...] | None:
     if options.spacing is None:
         return None
     sizes = np.atleast_1d(options.spacing).astype(float).tolist()

@@ -139,6 +139,10 @@ def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) ->
     return defaults
 
 
+def _unedited(model: Model) -> Model:
+    return replace(model, classes=Classes.unedited(model.n_clusters))
+
+
 def _label(
     model: Model,
     image: Pixels | Pyramid,
@@ -151,11 +155,13 @@ def _label(
         if options.min_size <= 1:
             return lazy_result(image, model, units, was_fitted=fit is not None)
         image, known = load(image.levels[0], "min_size"), None
+    edited, model = model, model if options.min_size <= 1 else _unedited(model)
     targets = np.array(model.classes.targets, label_dtype(model.n_clusters))
     palette = palette_for(model, units)
     labels, sums = label_and_measure(image, model.classifier, units, targets, palette, known)
     result = Result.of(image, model, units, labels, sums)
     if options.min_size > 1:
         cleaned = absorb_specks(result.labels, options.min_size, image.layout.neighbor_axes)
-        return result.with_labels(cleaned)
+        # Specks go before merges and discards, as they did in the result that was edited.
+        return result.with_labels(cleaned)._regrouped(edited)
     return result

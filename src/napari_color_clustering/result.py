@@ -263,6 +263,8 @@ class Result:
         before, after = np.array(self.model.classes.targets), np.array(model.classes.targets)
         table = np.arange(self.n_clusters + 1, dtype=self.labels.dtype)
         table[before[before != after]] = after[before != after]
+        if (before == after).all():
+            return replace(self, model=model)
         labels = maps.look_up(table, self.labels)
         if self._image_is_intact():
             sums = self._measure(labels.reshape(-1))

@@ -1,6 +1,7 @@
 """The form that applies a model, or a palette, without fitting."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ from ..macro import steps
 from ..methods.given_palette import palette_model
 from ..model import Model
 from ..options import SHARED
+from ..pipeline import REMEMBERED
 from ..result import Result
 from .base_form import ImageForm, Work
 from .folder_run import run_on_folder
 from .inputs import LayerInput
 from .session import session_of
-from .widgets import button, listen
+from .widgets import button, relist
 
 
 class ApplyForm(ImageForm):
@@ -35,7 +37,12 @@ class ApplyForm(ImageForm):
             filter="*.json *.gpl *.csv *.txt *.hex",
             tooltip="A saved model (.json), or a palette: GIMP .gpl, CSV or a list of hex codes.",
         )
-        options = {name: entry for name, entry in SHARED.items() if name != "standardize"}
+        # Left on "automatic", these are as the model was fitted.
+        options = {
+            name: replace(entry, optional=True, default=None) if name in REMEMBERED else entry
+            for name, entry in SHARED.items()
+            if name not in steps.FIT_ONLY
+        }
         maps = ["quantized", "memberships", "uncertainty", "objects"]
         super().__init__(napari_viewer, [self.origin, self.file], options, (), maps)
         self.tooltip = "Label an image with the classes of a model, without refitting."
@@ -43,7 +50,6 @@ class ApplyForm(ImageForm):
             "Run on a folder…", self.run_on_folder, "Write labels and tables for every image in it."
         )
         self.run_row.append(self.folder_button)
-        listen(self.session.layers_changed, self.origin.reset_choices)
         self.origin.changed.connect(self._show_file)
         self._show_file()
 
@@ -74,6 +80,10 @@ class ApplyForm(ImageForm):
             raise ValueError("There is no model. Choose a file, or run a method first.")
         is_model = path.suffix.lower() == ".json"
         return load_model(path) if is_model else palette_model(read_palette(path)), path.name
+
+    def list_layers(self) -> None:
+        super().list_layers()
+        relist(self.origin)
 
     def _origins(self, _: object = None) -> list[tuple[str, Any]]:
         return [*((layer.name, layer) for layer in self.session.results), ("a file", None)]

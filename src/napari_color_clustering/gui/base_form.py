@@ -16,12 +16,13 @@ from ..parameters import Parameter
 from ..result import Result
 from .colors import result_keywords
 from .controls import control_value, make_control
-from .inputs import LayerInput, MaskChoice, can_be_channels, read_layers
-from .map_layers import MAPS, Map, is_painted, make_map, show_map
+from .inputs import LayerInput, can_be_channels
+from .map_layers import MAPS, Map, drop_map, make_map, show_map
+from .masks import MaskChoice
 from .result_layer import ResultLayer, State
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, text_label
+from .widgets import button, group, listen, make_scrollable, relist, text_label
 
 # The layers say these, or a layer is chosen for them.
 _FROM_LAYERS = ("mask", "spacing", "unit")
@@ -103,9 +104,10 @@ class ImageForm(Container[Any]):
         for control in settings:
             control.changed.connect(self._settings_changed)
         listen(self.session.images_changed, self._show_target)
-        listen(self.session.layers_changed, self.mask.reset_choices)
+        listen(self.session.layers_changed, self.list_layers)
         self._targets: list[Hashable] = []
         self._show_target()
+        self.body = make_scrollable(self)
 
     def __getattr__(self, name: str) -> Any:
         controls = vars(self).get("controls", {}) | vars(self).get("map_boxes", {})
@@ -129,15 +131,8 @@ class ImageForm(Container[Any]):
             started = time.perf_counter()
 
             def compute() -> list[Outcome]:
-                return [
-                    Outcome(
-                        source,
-                        State(result, step),
-                        result_keywords(result),
-                        {name: make_map(result, name) for name in wanted},
-                    )
-                    for source, (result, step) in zip(sources, work.label(sources), strict=True)
-                ]
+                labeled = zip(sources, work.label(sources), strict=True)
+                return [_outcome(source, *made, wanted) for source, made in labeled]
 
             def finish(outcomes: list[Outcome]) -> None:
                 self._finish(outcomes, work.title, preview, time.perf_counter() - started)
@@ -153,7 +148,7 @@ class ImageForm(Container[Any]):
         return own, {
             name: SHARED[name].check(value)
             for name, value in values.items()
-            if name in SHARED and value != SHARED[name].default
+            if name in SHARED and value != self.parameters[name].default
         }
 
     def _sources(self, options: dict[str, Any]) -> list[LayerInput]:
@@ -163,7 +158,7 @@ class ImageForm(Container[Any]):
             None if self.mask.value is None else MaskChoice(self.mask.value, self.mask_label.value)
         )
         return [
-            read_layers(self.session, layers, options, mask, self.current_slice.value)
+            LayerInput(self.session, layers, options, mask, self.current_slice.value)
             for layers in ([[layer] for layer in images] if apart else [images])
         ]
 
@@ -176,16 +171,12 @@ class ImageForm(Container[Any]):
                 )
                 return
             shown = self._place(source, state, looks, title)
-            if preview:
-                self.session.recorder.show_preview(state.step, None, shown.recorded)
-            else:
-                self.session.recorder.add(state.step, replacing=shown.recorded)
-                shown.recorded = [state.step]
-            for action, layer in list(shown.maps.items()):
-                if action not in maps and layer in viewer.layers and not is_painted(layer):
-                    viewer.layers.remove(shown.maps.pop(action))
+            shown.announce(record=not preview)
+            for action in shown.maps.keys() - maps.keys():
+                drop_map(self.session, shown, action, record=not preview)
             for action, made in maps.items():
-                show_map(self.session, shown, state.step, action, made, record=not preview)
+                show_map(self.session, shown, state, action, made, record=not preview)
+                shown.maps[action].from_form = True
             self.result_shown(shown, source)
         self.status.tell(_summary(state.result, source, seconds, preview))
 
@@ -198,8 +189,7 @@ class ImageForm(Container[Any]):
         if (
             shown is not None
             and shown.layer is not self.mask.value
-            and shown.layer.ndim == state.result.labels.ndim
-            and shown.is_untouched()
+            and shown.can_show(state.result, source.placement)
         ):
             shown.replace(state, looks, source.placement)
             if not shown.layer.visible:
@@ -226,6 +216,9 @@ class ImageForm(Container[Any]):
         layout.insertWidget(position, self.fold)
         layout.setAlignment(Qt.AlignmentFlag.AlignTop)
 
+    def list_layers(self) -> None:
+        relist(self.mask)
+
     def _mask_choices(self, _: object = None) -> list[tuple[str, Any]]:
         layers = [] if self.session.viewer is None else self.session.viewer.layers
         masks = [(layer.name, layer) for layer in layers if isinstance(layer, Labels | Shapes)]
@@ -249,13 +242,25 @@ class ImageForm(Container[Any]):
                 self.several.value = "channels" if can_be_channels(images) else "images"
 
 
+def _outcome(source: LayerInput, result: Result, step: Step, wanted: list[str]) -> Outcome:
+    result = result.quick()
+    maps = {action: make_map(result, action) for action in wanted}
+    return Outcome(source, State(result, step), result_keywords(result), maps)
+
+
 def _summary(result: Result, source: LayerInput, seconds: float, preview: bool) -> str:
     classes = "1 class" if result.n_clusters == 1 else f"{result.n_clusters} classes"
-    facts = [f"{'Preview: ' * preview}{classes} in {seconds:.2f} s", f"MSE {result.mse:.4g}"]
+    facts = [
+        f"{'Preview: ' * preview}{classes} in {seconds:.2f} s",
+        f"MSE {'about ' * result.estimated}{result.mse:.4g}",
+    ]
     if result.iterations:
         facts.append(f"{result.iterations} passes" + ", not converged" * (not result.converged))
     if result.value_range:
         facts.append("range {:g} to {:g}".format(*result.value_range))
     if result.left_out:
-        facts.append(f"{result.left_out:,} pixels left out")
-    return " ".join(["; ".join(facts) + ".", *result.notes, *source.remarks])
+        facts.append(f"{'about ' * result.estimated}{result.left_out:,} pixels left out")
+    if len(result.levels) > 1 and result.fit_level is not None:
+        facts.append(f"fitted on level {result.fit_level}")
+    reread = ["napari misreads this file, so it was read again."] * source.reread
+    return " ".join(["; ".join(facts) + ".", *result.notes, *reread])

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..core import distinct
 from ..core.arrays import as_points
 from ..hexcodes import to_hex
 from ..result import Result
@@ -15,11 +14,8 @@ def color_dots(result: Result) -> tuple[Dots, list[int]]:
     """The plot, along the two axes that spread most, and the label of each dot."""
     present, format = np.flatnonzero(result.counts), result.format
     colors, labels = as_points(result.fitted_palette[present]), present + 1
-    if result.pixels is not None:
-        rows = distinct.sample(result.pixels.colors, None, _SAMPLE)
-        own = distinct.sample(result.labels.reshape(-1, 1), None, _SAMPLE)[:, 0]
-        kept = (own > 0) & np.isfinite(rows).all(axis=1)
-        colors, labels = np.hstack([as_points(rows[kept]), colors]), np.append(own[kept], labels)
+    rows, own = result.sample_colors(_SAMPLE)
+    colors, labels = np.hstack([as_points(rows), colors]), np.append(own, labels)
     points, titles = colors, format.channel_names
     if format.has_color:
         points, titles = format.to_lab(colors), ["L*", "a*", "b*"]

@@ -62,12 +62,18 @@ def result_features(result: Result) -> pd.DataFrame:
     return label_features(class_columns(result), {"name": "left out", "pixels": result.left_out})
 
 
+def labels_data(result: Result) -> Any:
+    if len(result.levels) > 1:
+        return list(result.levels)
+    return result.labels.copy()  # A layer paints into the array that it is given.
+
+
 def result_keywords(result: Result) -> dict[str, Any]:
     """What a Labels layer needs to show a result, but for its place. Any thread can make it."""
     prepare_colormaps(result.labels.dtype)
     return {
-        # A layer paints into the array that it is given.
-        "data": result.labels.copy(),
+        "data": labels_data(result),
+        "multiscale": len(result.levels) > 1,
         "colormap": label_colormap(shown_colors(result, contrast=False)),
         "features": result_features(result),
         "metadata": {"result": result},

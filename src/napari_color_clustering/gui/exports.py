@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..io import exports
 from ..io.results import RESULT_SUFFIX, save_result
@@ -11,7 +11,6 @@ from ..macro.steps import export_step
 from ..result import Result
 from . import dialogs
 from .files import stored_placement
-from .placement import placement_of
 from .result_layer import ResultLayer
 from .session import Session
 from .status import Status
@@ -41,6 +40,12 @@ EXPORTS = {
 }
 
 
+def _write(function: Callable[..., None], result: Result, *arguments: Any, **keywords: Any) -> None:
+    """A table in a file is exact, even if the one on show is still an estimate."""
+    exact = result.measured() if function is exports.export_table else result
+    function(exact, *arguments, **keywords)
+
+
 def export(session: Session, shown: ResultLayer, kind: Export, status: Status) -> None:
     """Ask for a path, write to it off the GUI thread, and record the step."""
     state, keywords = shown.settled(), dict(kind.keywords)
@@ -53,9 +58,9 @@ def export(session: Session, shown: ResultLayer, kind: Export, status: Status) -
     path = dialogs.ask_save_path(status.native, f"Save the {kind.name}", suggestion, kind.suffixes)
     if path is None:
         return
-    write = partial(kind.function, state.result, path, **keywords)
+    write = partial(_write, kind.function, state.result, path, **keywords)
     if kind.function is save_result:
-        write = partial(write, stored_placement(shown.layer.name, placement_of(shown.layer)))
+        write = partial(write, stored_placement(shown.layer.name, shown.placement))
 
     def finish(_: object) -> None:
         session.recorder.add(export_step(state.step, kind.function.__name__, path, keywords))

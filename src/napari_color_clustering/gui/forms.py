@@ -52,7 +52,7 @@ class MethodForm(ImageForm):
                 return
             images = [source.load() for source in sources]
             model, notes = fit_with_notes(images, method, own | options)
-            again = {name: value for name, value in options.items() if name != "standardize"}
+            again = {name: value for name, value in options.items() if name not in steps.FIT_ONLY}
             for source, image in zip(sources, images, strict=True):
                 summary = f"{method.title} of {len(sources)} images ({settings}), on {source.name}"
                 result = replace(model.apply(image, **again), notes=notes)
@@ -70,27 +70,35 @@ class PeaksForm(MethodForm):
 
     def __init__(self, napari_viewer: Any) -> None:
         self._graph_of: object = None
+        self._asked_for: object = None
+        self._clicked = False
         super().__init__(napari_viewer)
         self.graph = DecisionGraph()
         self.graph.toggled.connect(self._choose_centers)
-        self.native.layout().addWidget(self.graph)
+        self.body.addWidget(self.graph)
 
     def run(self, preview: bool = False) -> None:
         # Ranks that were clicked mean nothing in another graph, or once another count is asked for.
         with self.status.catching():
-            if self._graph_of not in (None, self._graph_settings()):
+            self._asked_for = self._graph_settings()
+            if self._clicked and self._asked_for != self._graph_of:
                 self._set_centers("")
-                self._graph_of = None
+                self._clicked = False
         super().run(preview)
 
     def result_shown(self, layer: ResultLayer, source: LayerInput) -> None:
+        self._graph_of = self._asked_for
         self.graph.show_details(layer.result.details)
 
     def _choose_centers(self, ranks: list[int]) -> None:
-        self._set_centers(", ".join(map(str, ranks)))
         with self.status.catching():
-            self._graph_of = self._graph_settings()
-        self.run()
+            if self._graph_settings() != self._graph_of:
+                raise ValueError(
+                    "This graph is of another image or other settings. Press Run first."
+                )
+            self._set_centers(", ".join(map(str, ranks)))
+            self._clicked = True
+            self.run()
 
     def _set_centers(self, text: str) -> None:
         with self.controls["centers"].changed.blocked():

@@ -1,34 +1,78 @@
 """From image layers to what the functions take."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Shapes
+from napari.layers import Image
 
-from ..core.arrays import Array
 from ..image_data import ImageData
-from ..io.images import napari_misreads, read_image
+from ..io.images import read_image
 from ..macro import steps
-from .masks import is_aligned, mask_maker
+from ..macro.views import stack_channels
+from .layer_files import file_of, full_data, sisters
+from .masks import LayerMask, MaskChoice
 from .placement import pixel_sizes, placement_of, shifted, without_axis
 from .session import Session
 
 
-@dataclass(frozen=True)
-class LayerInput:
-    """One image, as the layers were when the user pressed Run. `load` is for a worker thread."""
+def can_be_channels(layers: Sequence[Image]) -> bool:
+    shapes = [[tuple(shape) for shape in layer.level_shapes] for layer in layers]
+    return all(not layer.rgb for layer in layers) and all(each == shapes[0] for each in shapes)
 
-    layers: tuple[Image, ...]
-    load: Callable[[], ImageData]
-    placement: dict[str, Any]
-    expression: Any
-    """What a macro calls the image."""
-    recorded: dict[str, Any]
-    """The options that a macro has to state to read it the same way."""
-    region: tuple[slice, ...] = ()
-    remarks: list[str] = field(default_factory=list)
+
+class LayerInput:
+    """One image, as the layers were when the user pressed Run. `load` is for a worker thread.
+
+    `options` are those that the user has set. `expression` is what a macro calls the image, and
+    `recorded` has the options that it must state to read it the same way.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        layers: Sequence[Image],
+        options: dict[str, Any],
+        mask: MaskChoice | None = None,
+        current_slice: bool = False,
+    ) -> None:
+        if not layers:
+            raise ValueError("There is no image layer. Open an image, or try File > Open Sample.")
+        if len(layers) > 1 and not can_be_channels(layers):
+            raise ValueError(
+                "To act as channels, the selected layers must be gray and of one shape. "
+                "Select one layer, or treat them as separate images."
+            )
+        self.layers, first = tuple(layers), layers[0]
+        self._levels = [list(layer.data) if layer.multiscale else [layer.data] for layer in layers]
+        self._file = file_of(session, first)
+        self.reread = len(layers) == 1 and self._file is not None and self._file.misread
+        shape, self._reading = self._axes(options)
+        axis = self._reading.get("channel_axis", -1 if self._reading.get("rgb") else None)
+        if axis is not None and not -len(shape) <= axis < len(shape):
+            raise ValueError(f"channel_axis={axis} does not suit an image of shape {shape}.")
+        axis = None if axis is None else axis % len(shape)
+        space = tuple(length for number, length in enumerate(shape) if number != axis)
+        own_axes = _own_axes(first, space, axis)
+
+        self.region = region = _current_plane(session, first, own_axes) if current_slice else ()
+        among = axis is not None and axis < len(region)
+        self._crop = (*region[:axis], slice(None), *region[axis:]) if among else region
+        corner = tuple(part.start or 0 for part in region) + (0,) * (len(space) - len(region))
+        whole = without_axis(placement_of(first), own_axes, tuple(first.level_shapes[0]))
+        self.placement = shifted(whole, corner)
+        self._mask = mask and LayerMask(session, mask, first, own_axes, space, region)
+
+        shown = pixel_sizes(self.placement, 3 if options.get("volume") else 2)
+        stated = self._file.sizes if self._file else {}
+        self._sizes = shown or stated
+        picked = self._picked_channels(session)
+        self.recorded = ({} if picked else _stated(self._reading, shape, first.dtype)) | options
+        # In a volume the spacing can change the labels. Elsewhere, each file's own is better.
+        binding = bool(shown and (options.get("volume") or (stated and stated != shown)))
+        self.recorded |= shown if binding else {}
+        step = session.step_for(layers, self.reread, picked, {} if binding else shown)
+        self.expression: Any = steps.cropped(step, self._crop) if self._crop else step
 
     @property
     def name(self) -> str:
@@ -36,114 +80,54 @@ class LayerInput:
         plane = "".join(f" [{part.start}]" for part in self.region if part.start is not None)
         return f"{self.layers[0].name}{more}{plane}"
 
+    def load(self) -> ImageData:
+        options = self._reading | self._sizes
+        if self._mask is not None:
+            options["mask"], self.recorded["mask"] = self._mask.load()
+        if self._file and self.reread:
+            file = read_image(self._file.path)
+            return ImageData(file.data, options, levels=file.levels)[self._crop]
+        # Each is cropped before they are stacked, as stacking copies.
+        crop = self._crop[len(self.layers) > 1 :]
+        images = [ImageData(data, options, levels=rest)[crop] for data, *rest in self._levels]
+        if len(images) == 1:
+            return images[0]
+        arrays = zip(*([image.data, *image.levels] for image in images), strict=True)
+        data, *coarser = map(stack_channels, arrays)
+        return ImageData(data, options, levels=coarser)
 
-@dataclass(frozen=True)
-class MaskChoice:
-    layer: Labels | Shapes
-    label: int
+    def _axes(self, options: dict[str, Any]) -> tuple[tuple[int, ...], dict[str, Any]]:
+        """The image's shape, and the options that say what its axes are."""
+        shape = tuple(full_data(self.layers[0]).shape)
+        given: dict[str, Any] = {"rgb": bool(self.layers[0].rgb)}
+        if self._file and self.reread:
+            shape, given = self._file.shape, self._file.options
+        elif len(self.layers) > 1:
+            shape, given = (len(self.layers), *shape), {"channel_axis": 0}
+        given = given | options
+        return shape, {name: given[name] for name in ("channel_axis", "rgb") if name in given}
+
+    def _picked_channels(self, session: Session) -> tuple[tuple[int, ...], int] | None:
+        """Which channels the layers are, and of how many."""
+        family = sisters(session, self.layers[0])
+        if len(self.layers) == 1 and (len(family) == 1 or not self.layers[0].source.path):
+            return None
+        family = family if set(self.layers) <= set(family) else list(self.layers)
+        return tuple(family.index(layer) for layer in self.layers), len(family)
 
 
-def full_data(layer: Image) -> Any:
-    # A multiscale layer's data would turn into its coarsest level.
-    return layer.data[0] if layer.multiscale else layer.data
-
-
-def can_be_channels(layers: Sequence[Image]) -> bool:
-    return all(
-        not layer.rgb and full_data(layer).shape == full_data(layers[0]).shape for layer in layers
+def _own_axes(layer: Image, space: tuple[int, ...], channel_axis: int | None) -> list[int]:
+    """The layer's axes that the labels have: all, unless napari takes the channels for space."""
+    shape, axes = tuple(layer.level_shapes[0]), list(range(layer.ndim))
+    extras = [None, *([channel_axis] * (channel_axis is not None)), *axes]
+    for extra in extras:
+        kept = [axis for axis in axes if axis != extra]
+        if tuple(shape[axis] for axis in kept) == space:
+            return kept
+    raise ValueError(
+        f"Labels of shape {space} cannot lie on the layer {layer.name!r}. "
+        "Set RGB and the channel axis back to automatic."
     )
-
-
-def read_layers(
-    session: Session,
-    layers: Sequence[Image],
-    options: dict[str, Any],
-    mask: MaskChoice | None = None,
-    current_slice: bool = False,
-) -> LayerInput:
-    """Describe the layers as one image. `options` are those that the user has set."""
-    if not layers:
-        raise ValueError("There is no image layer. Open an image, or try File > Open Sample.")
-    if len(layers) > 1 and not can_be_channels(layers):
-        raise ValueError(
-            "To act as channels, the selected layers must be gray and of one shape. "
-            "Select one layer, or treat them as separate images."
-        )
-    first = layers[0]
-    path = _misread_file(first) if len(layers) == 1 and first not in session.altered else None
-    if path is not None:
-        file = read_image(path)
-        arrays, reading = [file.data], {"rgb": False, **file.options}
-        reading = {name: reading[name] for name in ("channel_axis", "rgb") if name in reading}
-    else:
-        arrays = [full_data(layer) for layer in layers]
-        reading = {"channel_axis": 0} if len(layers) > 1 else {"rgb": bool(first.rgb)}
-    shape = (len(arrays),) * (len(arrays) > 1) + tuple(arrays[0].shape)
-    reading |= {name: options[name] for name in ("channel_axis", "rgb") if name in options}
-    axis = reading.get("channel_axis", -1 if reading.get("rgb") else None)
-    if axis is not None and not -len(shape) <= axis < len(shape):
-        raise ValueError(f"channel_axis={axis} does not suit an image of shape {shape}.")
-    axis = None if axis is None else axis % len(shape)
-    space = tuple(length for number, length in enumerate(shape) if number != axis)
-
-    # The layer's axes that the labels have: all, unless napari takes the channels for space.
-    own_axes = list(range(first.ndim))
-    if len(space) < first.ndim:
-        extra = _extra_axis(tuple(first.level_shapes[0]), space, axis if path is None else None)
-        own_axes.remove(extra)
-    if tuple(first.level_shapes[0][own_axes]) != space:
-        raise ValueError(
-            f"Labels of shape {space} cannot lie on the layer {first.name!r}. "
-            "Set RGB and the channel axis back to automatic."
-        )
-    region = _current_plane(session, first, own_axes) if current_slice else ()
-    corner = tuple(part.start or 0 for part in region) + (0,) * (len(space) - len(region))
-    placement = shifted(without_axis(placement_of(first), own_axes), corner)
-    sizes = pixel_sizes(first, own_axes[-3 if options.get("volume") else -2 :])
-    crop = (
-        (*region[:axis], slice(None), *region[axis:])
-        if axis is not None and axis < len(region)
-        else region
-    )
-
-    recorded = _stated(reading, shape, arrays[0].dtype) | options
-    if options.get("volume") and "spacing" in sizes:  # Only there can it change the labels.
-        recorded |= sizes
-    step = session.step_for(layers, reread=path is not None)
-    make_mask: Callable[[], Array] | None = None
-    if mask is not None:
-        make_mask = mask_maker(mask.layer, mask.label, first, own_axes, space)
-        shown = session.results.get(mask.layer)
-        if shown and not region and is_aligned(mask.layer, first, own_axes):
-            recorded["mask"] = steps.class_mask(shown.settled().step, mask.label)
-
-    def load() -> ImageData:
-        parts = [array[crop[len(arrays) > 1 :]] if crop else array for array in arrays]
-        given = reading | sizes
-        if make_mask is not None:
-            inside = make_mask()
-            skipped = len(space) - inside.ndim
-            given["mask"] = inside[region[skipped:]] if inside.shape == space[skipped:] else inside
-            if "mask" not in recorded:
-                recorded["mask"] = steps.drawn_mask(given["mask"])
-        return ImageData(np.stack(parts) if len(parts) > 1 else parts[0], given)
-
-    remarks = ["napari misreads this file, so it was read again."] * (path is not None)
-    expression = steps.cropped(step, crop) if crop else step
-    return LayerInput(tuple(layers), load, placement, expression, recorded, region, remarks)
-
-
-def _misread_file(layer: Image) -> str | None:
-    source = layer.source
-    built_in = source.reader_plugin in ("napari", "builtins") and source.parent is None
-    return source.path if built_in and source.path and napari_misreads(source.path) else None
-
-
-def _extra_axis(shape: tuple[int, ...], space: tuple[int, ...], known: int | None) -> int:
-    if known is not None:
-        return known
-    fitting = [axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == space]
-    return fitting[-1] if fitting else 0
 
 
 def _current_plane(session: Session, layer: Image, own_axes: list[int]) -> tuple[slice, ...]:

@@ -9,7 +9,7 @@ from ..macro import steps
 from ..objects import Objects
 from ..result import Result
 from .colors import result_keywords
-from .inputs import LayerInput, read_layers
+from .inputs import LayerInput
 from .map_layers import Map, map_layer, objects_map
 from .placement import shifted
 from .result_layer import ResultLayer, State
@@ -21,7 +21,7 @@ Macro = Callable[[Any], Any]
 def run_in_viewer(viewer: Any, process: Macro) -> None:
     """What a script does when it is dropped on napari."""
     session = session_of(viewer)
-    source = read_layers(session, session.images, {})
+    source = LayerInput(session, session.images, {})
     add_outputs(session, source, process(source.load()))
 
 
@@ -34,6 +34,7 @@ def add_outputs(session: Session, source: LayerInput, outputs: Any) -> None:
         if isinstance(made, Result):
             # The maps that follow a result are made of it, and lie where it does.
             placement = shifted(source.placement, made.corner)
+            made = made.quick()
             state = State(made, steps.opened_step(made, name))
             session.add_result(
                 ResultLayer.create(state, name, result_keywords(made), placement, session.recorder)

@@ -9,8 +9,8 @@ from ..macro import steps
 from ..objects import Objects
 from ..result import Result
 from .colors import label_features
-from .placement import layer_keywords, place, placement_of, with_leading_axis
-from .result_layer import ResultLayer
+from .placement import layer_keywords, place, with_axis, with_repeat
+from .result_layer import MapLayer, ResultLayer, State
 from .session import Session
 
 # Each is a method of Result.
@@ -32,6 +32,11 @@ class Map(NamedTuple):
 
 
 def make_map(result: Result, action: str) -> Map:
+    if len(result.levels) > 1 and action != "objects":
+        raise ValueError(
+            f"The {MAPS[action][0]} layer would have no coarser levels, so napari would compute all "
+            f"of it at once. Crop the image, or save result.{action}() from a script."
+        )
     made = getattr(result, action)()
     if isinstance(made, Objects):
         return objects_map(made)
@@ -52,42 +57,44 @@ def objects_map(objects: Objects) -> Map:
 
 
 def map_layer(made: Map, name: str, placement: dict[str, Any]) -> Layer:
-    return made.layer_type(
-        made.data, name=name, **made.keywords, **layer_keywords(_placed(made, placement))
-    )
+    placement = _placed(made, placement)
+    data = with_repeat(made.data, placement)
+    return made.layer_type(data, name=name, **made.keywords, **layer_keywords(placement))
 
 
 def show_map(
-    session: Session, shown: ResultLayer, origin: steps.Step, action: str, made: Map, record: bool
+    session: Session, shown: ResultLayer, origin: State, action: str, made: Map, record: bool
 ) -> None:
     """Add a map of a result layer, or update the one that it has."""
-    layer, placement = shown.maps.get(action), placement_of(shown.layer)
-    earlier = [session.map_steps[layer]] if layer in session.map_steps else []
-    step = steps.map_step(origin, action)
-    if layer is not None and earlier and not is_painted(layer):
-        layer.data = made.data
+    kept, step = shown.maps.get(action), steps.map_step(origin.step, action)
+    if kept is not None and kept.is_untouched():
+        placement = _placed(made, shown.placement)
+        kept.layer.data = with_repeat(made.data, placement)
         if "features" in made.keywords:
-            layer.features = made.keywords["features"]
-        place(layer, _placed(made, placement))
-        session.map_steps[layer] = step
+            kept.layer.features = made.keywords["features"]
+        place(kept.layer, placement)
     else:
-        earlier = []
-        layer = map_layer(made, f"{shown.layer.name} {MAPS[action][0]}", placement)
-        if isinstance(layer, Labels):
-            layer.events.paint.connect(lambda event: event.source.metadata.update(painted=True))
-        shown.maps[action], session.map_steps[layer] = layer, step
+        layer = map_layer(made, f"{shown.layer.name} {MAPS[action][0]}", shown.placement)
         # Selecting a new Image layer would make it what the forms act on.
         selected, images = list(session.viewer.layers.selection), session.images
         session.viewer.add_layer(layer)
         session.select(selected, images)
-    if record:
-        session.recorder.add(step, replacing=earlier)
-        shown.recorded.append(step)
+        kept = shown.maps[action] = MapLayer(layer, session.recorder)
+    # A repainted image's channels may have been moved for napari, and a macro's are not.
+    layout = origin.result.layout
+    as_shown = (None, len(layout.shape) if layout.kind == "rgb" else 0)
+    if action != "quantized" or layout.channel_axis in as_shown:
+        session.map_steps[kept.layer] = step
+    session.recorder.follow(kept.track, [step], record)
 
 
-def is_painted(layer: Layer) -> bool:
-    return bool(layer.metadata.get("painted"))
+def drop_map(session: Session, shown: ResultLayer, action: str, record: bool) -> None:
+    """Remove a map of an earlier run, unless the user asked for it by itself or has touched it."""
+    kept = shown.maps.pop(action)
+    if kept.from_form and kept.is_untouched():
+        session.recorder.follow(kept.track, [], record)
+        session.viewer.layers.remove(kept.layer)
 
 
 def _placed(made: Map, placement: dict[str, Any]) -> dict[str, Any]:
-    return with_leading_axis(placement, made.leading_axis) if made.leading_axis else placement
+    return with_axis(placement, 0, made.leading_axis) if made.leading_axis else placement

@@ -1,105 +1,119 @@
 """A Labels or Shapes layer as a mask on an image layer's own pixels."""
 
-from collections.abc import Callable
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
+from ..chunked.arrays import as_dask, is_chunked
 from ..core.arrays import Array, Floats
-from .placement import data_to_world
+from ..limits import require_memory
+from ..macro import steps
+from ..macro.outlines import Outlines, ellipse_in
+from .placement import data_to_world, placement_of, unit_ratio, without_axis, without_repeat
+from .session import Session
 
 
-def mask_maker(
-    layer: Labels | Shapes, label: int, image: Layer, own_axes: list[int], shape: tuple[int, ...]
-) -> Callable[[], Array]:
-    """Take what is needed from the layers now; the function returned does the work, on any thread.
+class MaskChoice(NamedTuple):
+    layer: Labels | Shapes
+    label: int
+    """The one label of a Labels layer to take, or 0 for all."""
 
-    Of a Labels layer, the mask is `label`, or every label if that is 0. `shape` is that of the
-    image along `own_axes`.
+
+class LayerMask:
+    """Takes what it needs from the layers at once. `load` does the work, on any thread.
+
+    `shape` is that of the image along `own_axes`, and `region` the part of it to keep.
     """
-    axes = layer.ndim
-    if axes > len(shape):
-        raise ValueError(
-            f"The mask {layer.name!r} has {axes} axes, but the image has {len(shape)}. "
-            "Draw the mask on a layer with no more axes than the image."
-        )
-    own = shape[-axes:]
-    to_image = _between(layer, image, own_axes)
-    if isinstance(layer, Shapes):
-        outlines = [
-            (kind, vertices @ to_image[:-1, :-1].T + to_image[:-1, -1])
+
+    def __init__(
+        self,
+        session: Session,
+        choice: MaskChoice,
+        image: Layer,
+        own_axes: list[int],
+        shape: tuple[int, ...],
+        region: tuple[slice, ...],
+    ) -> None:
+        layer, self._label = choice
+        shown = session.results.get(layer)
+        placement = shown.placement if shown else placement_of(layer)
+        if isinstance(layer, Labels) and len(placement["scale"]) > len(shape):
+            raise ValueError(
+                f"The mask {layer.name!r} has {layer.ndim} axes, but the image has {len(shape)}. "
+                "Draw the mask on a layer with no more axes than the image."
+            )
+        # A new Shapes layer has all the viewer's axes, which may be more than the image's.
+        axes = min(len(placement["scale"]), len(shape))
+        last = without_axis(placement, list(range(len(placement["scale"])))[-axes:])
+        self._to_image = _between(last, without_axis(placement_of(image), own_axes[-axes:]))
+        self._shape, self._region = shape[-axes:], region[len(shape) - axes :]
+        self._is_multiscale = bool(image.multiscale)
+        self._aligned = np.allclose(self._to_image, np.eye(axes + 1), atol=1e-6)
+        self._expression = None
+        if isinstance(layer, Shapes):
+            vertex_axes = own_axes[-axes:] if layer.ndim == image.ndim else list(range(-axes, 0))
+            self._content: Any = self._outlines(layer, vertex_axes).cropped(self._region)
+            return
+        self._content = without_repeat(layer.data[0] if layer.multiscale else layer.data, placement)
+        if shown and self._aligned and not region:
+            state = shown.settled()
+            if not shown.foreign_pixels:
+                self._expression = steps.class_mask(state.step, self._label)
+
+    def load(self) -> tuple[Any, steps.Expression]:
+        """The mask, and what a macro calls it."""
+        if isinstance(self._content, Outlines):
+            return self._content.mask(), steps.drawn_mask(self._content)
+        labels = as_dask(self._content) if is_chunked(self._content) else np.asarray(self._content)
+        inside = labels == self._label if self._label else labels != 0
+        if not self._aligned and not (self._is_coarser(inside.shape) and not self._region):
+            inside = self._resampled(inside)
+        inside = inside[self._region] if inside.shape == self._shape else inside
+        return inside, self._expression or steps.drawn_mask(inside)
+
+    def _outlines(self, layer: Shapes, axes: list[int]) -> Outlines:
+        linear, shift = self._to_image[:-1, :-1], self._to_image[:-1, -1]
+        polygons = [
+            (ellipse_in(vertices) if kind == "ellipse" else vertices)[:, axes] @ linear.T + shift
             for kind, vertices in zip(layer.shape_type, layer.data, strict=True)
             if kind not in ("line", "path")
         ]
-        if not outlines:
+        if not polygons:
             raise ValueError(
                 f"The mask {layer.name!r} encloses nothing. Draw a rectangle, ellipse or polygon."
             )
-        return lambda: _fill(outlines, own)
-    data = layer.data[0] if layer.multiscale else layer.data
+        return Outlines(self._shape, polygons)
 
-    def from_labels() -> Array:
-        inside: Array = np.asarray(data) == label if label else np.asarray(data) != 0
-        if _is_identity(to_image):
-            return inside
+    def _is_coarser(self, shape: tuple[int, ...]) -> bool:
+        """Whether it covers a multiscale image as one of its levels would."""
+        pitch = np.divide(self._shape, shape)
+        reach = self._to_image[:-1, :-1] * shape - np.diag(self._shape)
+        near = (np.abs(reach) <= pitch[:, None]).all() and (
+            np.abs(self._to_image[:-1, -1]) < pitch
+        ).all()
+        return self._is_multiscale and bool(near and (pitch >= 1).all())
+
+    def _resampled(self, inside: Any) -> Array:
         from scipy.ndimage import affine_transform
 
-        back = np.linalg.inv(to_image)
+        require_memory(
+            inside.size + math.prod(self._shape),
+            "Laying this mask on the image",
+            "Draw the mask as shapes, or give it the image's extent.",
+        )
+        back = np.linalg.inv(self._to_image)
         moved: Array = affine_transform(
-            inside, back, output_shape=own, order=0, mode="grid-constant"
+            np.asarray(inside), back, output_shape=self._shape, order=0, mode="grid-constant"
         )
         return moved
 
-    return from_labels
 
-
-def is_aligned(layer: Layer, image: Layer, own_axes: list[int]) -> bool:
-    """Whether the two layers' pixels coincide."""
-    return bool(_is_identity(_between(layer, image, own_axes)))
-
-
-def _is_identity(to_image: Floats) -> bool:
-    return bool(np.allclose(to_image, np.eye(len(to_image)), atol=1e-6))
-
-
-def _between(layer: Layer, image: Layer, own_axes: list[int]) -> Floats:
-    """From the layer's pixels to those of the image's last axes."""
-    last = [*own_axes[-layer.ndim :], -1]
-    matrix: Array = np.linalg.solve(data_to_world(image)[np.ix_(last, last)], data_to_world(layer))
-    return matrix
-
-
-def _fill(outlines: list[tuple[str, Floats]], shape: tuple[int, ...]) -> Array:
-    mask = np.zeros(shape, bool)
-    for kind, vertices in outlines:
-        # A shape lies in the plane that was on show when it was drawn.
-        flat = np.sort(np.argsort(np.ptp(vertices, axis=0), kind="stable")[:-2])
-        position = np.rint(vertices[0, flat]).astype(int)
-        if ((position < 0) | (position >= np.array(shape)[flat])).any():
-            continue
-        plane = np.moveaxis(mask, tuple(flat), range(len(flat)))[tuple(position)]
-        corners = np.delete(vertices, flat, axis=1)
-        _fill_polygon(plane, _ellipse(corners) if kind == "ellipse" else corners)
-    return mask
-
-
-def _ellipse(box: Floats) -> Floats:
-    angles = np.linspace(0, 2 * np.pi, 720, endpoint=False)[:, None]
-    outline: Floats = (
-        box.mean(axis=0)
-        + (np.cos(angles) * (box[1] - box[0]) + np.sin(angles) * (box[3] - box[0])) / 2
+def _between(mask: dict[str, Any], image: dict[str, Any]) -> Floats:
+    """From the pixels of one placement to those of another."""
+    ratios = [unit_ratio(*pair) for pair in zip(mask["units"], image["units"], strict=True)]
+    matrix: Array = np.linalg.solve(
+        data_to_world(image), np.diag([*ratios, 1]) @ data_to_world(mask)
     )
-    return outline
-
-
-def _fill_polygon(plane: Array, corners: Floats) -> None:
-    """Set the pixels whose centers are inside. scikit-image would try each on every edge."""
-    height, width = plane.shape
-    crossings = np.zeros((height, width + 1), bool)
-    for (y0, x0), (y1, x1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
-        rows = np.arange(*np.ceil(sorted((y0, y1))).clip(0, height).astype(int))
-        if len(rows):
-            columns = np.ceil(x0 + (rows - y0) * (x1 - x0) / (y1 - y0)).clip(0, width).astype(int)
-            crossings[rows, columns] ^= True
-    touched = np.flatnonzero(crossings.any(axis=1))
-    plane[touched] |= np.logical_xor.accumulate(crossings[touched, :-1], axis=1)
+    return matrix

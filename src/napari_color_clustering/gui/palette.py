@@ -15,13 +15,14 @@ from ..tables import class_columns
 from .color_plot import color_dots
 from .colors import shown_colors
 from .exports import EXPORTS, export
+from .jobs import Runner
 from .map_layers import MAPS, make_map, show_map
 from .palette_table import PaletteModel, PaletteView
 from .plots import ProportionBar, ScatterPlot
 from .result_layer import ResultLayer
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, menu_button, text_label
+from .widgets import button, group, listen, make_scrollable, menu_button, text_label
 
 
 class PaletteWidget(Container[Any]):
@@ -32,6 +33,7 @@ class PaletteWidget(Container[Any]):
         self.current: ResultLayer | None = None
         self.title = text_label("title")
         self.status = Status()
+        self._slicer = Runner(self.native, self.status.show_error)
         self.rows = PaletteModel()
         self.table = PaletteView(self.rows)
         self.bar, self.plot = ProportionBar(), ScatterPlot()
@@ -52,7 +54,7 @@ class PaletteWidget(Container[Any]):
             button("Discard", self.discard, "Leave the selected classes out: they get label 0."),
             button("Recolor…", self._ask_color, "Show the selected class in another color."),
         ]
-        layers = {MAPS[action][0].capitalize(): partial(self.add_map, action) for action in MAPS}
+        layers = {MAPS[action][0].capitalize(): partial(self.add_maps, action) for action in MAPS}
         files = {title: partial(self.export, title) for title in EXPORTS}
         outputs = [
             button("Copy", self.table.copy, "Copy the selected rows, or all, for a spreadsheet."),
@@ -81,10 +83,11 @@ class PaletteWidget(Container[Any]):
         listen(self.session.result_changed, self._follow)
         listen(self.session.layers_changed, self._show_title)
         self._follow()
+        make_scrollable(self)
 
     def select(self, labels: Collection[int]) -> None:
         """Select the rows of these classes, as a click would."""
-        self._selected = list(labels)
+        self._selected = list(map(int, labels))
         self._restore_selection()
         self._classes_selected()
 
@@ -115,15 +118,24 @@ class PaletteWidget(Container[Any]):
                 shown.contrast, shown.hidden - {label} if visible else shown.hidden | {label}
             )
 
-    def add_map(self, action: str) -> None:
-        if shown := self.current:
+    def add_maps(self, *actions: str) -> None:
+        if (shown := self.current) and actions:
             state = shown.settled()
 
-            def finish(made: Any) -> None:
+            def finish(maps: list[Any]) -> None:
                 if shown.layer in self.session.results:
-                    show_map(self.session, shown, state.step, action, made, record=True)
+                    for action, made in zip(actions, maps, strict=True):
+                        show_map(self.session, shown, state, action, made, record=True)
 
-            self.status.runner.start(partial(make_map, state.result, action), finish)
+            self.status.runner.start(
+                lambda: [make_map(state.result, name) for name in actions], finish
+            )
+
+    def _update_maps(self) -> None:
+        if self.current:
+            self.add_maps(
+                *(name for name, kept in self.current.maps.items() if kept.is_untouched())
+            )
 
     def export(self, title: str) -> None:
         if self.current:
@@ -140,10 +152,12 @@ class PaletteWidget(Container[Any]):
             with self.status.catching():
                 self.current.edit(action, arguments, summary)
                 self.status.tell("")
+                self._update_maps()
 
     def _step_history(self, direction: str) -> None:
         with self.status.catching():
             getattr(self.current, direction)()
+            self._update_maps()
 
     def _ask_color(self) -> None:
         if self.current and self._require(1, "Select the class to recolor."):
@@ -183,7 +197,7 @@ class PaletteWidget(Container[Any]):
 
     def _label_picked(self) -> None:
         if self.current:
-            label = self.current.layer.selected_label
+            label = int(self.current.layer.selected_label)
             if label not in self._selected:
                 self.select([label] if 1 <= label <= self.current.result.n_clusters else [])
                 for row in self.rows.rows_of([label])[:1]:
@@ -207,6 +221,7 @@ class PaletteWidget(Container[Any]):
         if self.current:
             self._disconnects = [
                 listen(self.current.changed, self._refresh),
+                listen(self.current.measuring_changed, self._show_title),
                 listen(self.current.layer.events.selected_label, self._label_picked),
             ]
             self.contrast.value = self.current.contrast
@@ -217,6 +232,7 @@ class PaletteWidget(Container[Any]):
 
     def _refresh(self) -> None:
         shown = self.current
+        self._slicer.cancel()
         self.actions.enabled = shown is not None
         self._show_title()
         if shown is None:
@@ -230,20 +246,30 @@ class PaletteWidget(Container[Any]):
         self.undo_button.enabled, self.redo_button.enabled = shown.can_undo, shown.can_redo
         columns, swatches = class_columns(result), to_hex(shown_colors(result, shown.contrast))
         self.bar.show_shares(columns["fraction"], swatches)
+        self._show_rows(columns)
         if self.per_slice.value and result.labels.ndim > 2:
-            columns = {
-                str(name): values.to_numpy() for name, values in result.slice_table().items()
-            }
-        self.rows.show_columns(columns, swatches, shown.hidden)
-        self.table.resizeColumnsToContents()
+            if result.is_lazy:  # It has to read the image.
+                self._slicer.start(result.slice_table, self._show_rows)
+            else:
+                self._show_rows(result.slice_table())
         dots, self._dot_labels = color_dots(result)
         self.plot.show_dots(dots)
+
+    def _show_rows(self, table: Any) -> None:
+        if shown := self.current:
+            columns = {name: table[name] for name in table}
+            swatches = to_hex(shown_colors(shown.result, shown.contrast))
+            self.rows.show_columns(columns, swatches, shown.hidden)
+            self.table.resizeColumnsToContents()
+            self._restore_selection()
 
     def _show_title(self) -> None:
         if (shown := self.current) is None:
             self.title.value = "Run a method, or select a result layer."
             return
         facts = [shown.layer.name]
+        if shown.result.estimated:
+            facts.append(f"the counts are estimates ({shown.measuring})")
         if left_out := shown.result.left_out - shown.foreign_pixels:
             facts.append(f"{left_out:,} pixels left out")
         if shown.foreign_pixels:

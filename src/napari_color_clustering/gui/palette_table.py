@@ -26,7 +26,7 @@ class PaletteModel(QAbstractTableModel):
         super().__init__()
         self.columns: dict[str, Array] = {"label": np.empty(0, int)}
         self._names = ["label"]
-        self._unit = ""
+        self._unit = self._about = ""
         self._swatches: Sequence[str] = ()
         self._hidden: Collection[int] = ()
         self._rows: Array = np.empty(0, int)
@@ -35,19 +35,28 @@ class PaletteModel(QAbstractTableModel):
     def show_columns(
         self, columns: Mapping[str, Any], swatches: Sequence[str], hidden: Collection[int]
     ) -> None:
-        self.beginResetModel()
-        self.columns = {
+        arrays = {
             name: np.array(values, object if isinstance(values, list) else None)
             for name, values in columns.items()
+            if name not in ("unit", "estimated")
         }
-        units = self.columns.pop("unit", np.empty(0))
-        self._unit = f" ({units[0]})" if len(units) else ""
-        places = [name for name in self.columns if name == "slice" or name.startswith("axis_")]
-        first = [*places, *(name for name in _ORDER if name in self.columns)]
-        self._names = [*first, *(name for name in self.columns if name not in first)]
-        self._swatches, self._hidden = swatches, hidden
+        # A reset would close the editor and lose the focus in the middle of renaming.
+        reshaped = list(arrays) != list(self.columns) or len(arrays["label"]) != len(self._rows)
+        if reshaped:
+            self.beginResetModel()
+        self.columns, self._swatches, self._hidden = arrays, swatches, hidden
+        self._unit = f" ({columns['unit'][0]})" if "unit" in columns else ""
+        self._about = "≈ " * ("estimated" in columns)
+        places = [name for name in arrays if name == "slice" or name.startswith("axis_")]
+        first = [*places, *(name for name in _ORDER if name in arrays)]
+        self._names = [*first, *(name for name in arrays if name not in first)]
         self._order_rows()
-        self.endResetModel()
+        if reshaped:
+            self.endResetModel()
+        else:
+            last = len(self._names) - 1
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, last)
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self._rows) - 1, last))
 
     def label_at(self, row: int) -> int:
         return int(self.columns["label"][self._rows[row]])
@@ -127,7 +136,8 @@ class PaletteModel(QAbstractTableModel):
 
     def _title(self, name: str) -> str:
         title = "%" if name == "fraction" else name.replace("_", " ")
-        return title + self._unit * (name in ("area", "volume"))
+        about = self._about * (name in ("fraction", "pixels", "area", "volume"))
+        return about + title + self._unit * (name in ("area", "volume"))
 
 
 def _swatch(color: str) -> QIcon:

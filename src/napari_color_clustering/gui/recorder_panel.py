@@ -14,11 +14,11 @@ from qtpy.QtWidgets import QApplication, QListWidget, QPlainTextEdit
 from ..macro.script import fingerprint, save_script, write_script
 from . import dialogs
 from .folder_run import run_on_folder
-from .inputs import read_layers
+from .inputs import LayerInput
 from .macro_run import Macro, add_outputs
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, text_label
+from .widgets import button, group, listen, make_scrollable, text_label
 
 _SCOPE = (
     "Records this plugin's runs, masks, edits, brush strokes and exports, but not previews or "
@@ -74,6 +74,7 @@ class RecorderPanel(Container[Any]):
         self.fitting.changed.connect(self._refresh)
         listen(self.recorder.changed, self._refresh)
         self._refresh()
+        make_scrollable(self)
 
     def delete_step(self) -> None:
         """Delete the selected step, or the last."""
@@ -97,7 +98,7 @@ class RecorderPanel(Container[Any]):
         with self.status.catching():
             process, source = (
                 _process_of(self._saved()),
-                read_layers(self.session, self.session.images, {}),
+                LayerInput(self.session, self.session.images, {}),
             )
 
             def finish(outputs: Any) -> None:

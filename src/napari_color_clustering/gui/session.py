@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet, ref
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary, ref
 
 from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
+from ..macro import steps
 from ..macro.recorder import Recorder
-from ..macro.steps import Step, image_step
+from ..macro.steps import Step
 from .result_layer import ResultLayer, stored_result
 
 PLUGIN = "napari-color-clustering"
@@ -44,7 +45,7 @@ class Session:
         """How the layers that were made from results, such as repainted images, came about."""
         self.altered: WeakSet[Layer] = WeakSet()
         """Layers whose data is no longer what their file holds."""
-        self._image_steps: dict[tuple[Layer, ...], Step] = {}
+        self._steps: WeakValueDictionary[Hashable, Step] = WeakValueDictionary()
         viewer.layers.selection.events.changed.connect(self._follow_selection)
         viewer.layers.events.inserted.connect(self._adopt)
         viewer.layers.events.removed.connect(self._forget)
@@ -56,16 +57,28 @@ class Session:
     def viewer(self) -> Any:
         return self._viewer()
 
-    def step_for(self, images: Sequence[Image], reread: bool) -> Step:
-        """What a macro calls these layers' pixels."""
-        key = tuple(images)
-        if len(key) == 1 and key[0] in self.map_steps:
-            return self.map_steps[key[0]]
-        if key not in self._image_steps:
+    def step_for(
+        self,
+        images: Sequence[Image],
+        reread: bool,
+        channels: tuple[tuple[int, ...], int] | None,
+        sizes: dict[str, Any],
+    ) -> Step:
+        """What a macro calls these layers' pixels. The same request gives the same step."""
+        first = images[0]
+        if len(images) == 1 and first in self.map_steps:
+            step = self.map_steps[first]
+        else:
             names = ", ".join(repr(layer.name) for layer in images)
-            kind = "the layer" if len(key) == 1 else "channels stacked from the layers"
-            self._image_steps[key] = image_step(f"{kind} {names}", reread)
-        return self._image_steps[key]
+            kind = "the layer" if len(images) == 1 else "the channels"
+            whole = tuple(layer.unique_id for layer in images)
+            key = (first.source.path,) if channels and first.source.path else whole
+            step = self._steps.setdefault(key, steps.image_step(f"{kind} {names}", reread))
+        if channels:
+            step = self._steps.setdefault((step, channels), steps.channels_step(step, *channels))
+        if sizes:
+            step = self._steps.setdefault((step, repr(sizes)), steps.default_size_step(step, sizes))
+        return step
 
     def select(self, layers: Sequence[Layer], images: list[Image]) -> None:
         """Put back the selection and the images that the forms act on."""
@@ -106,9 +119,9 @@ class Session:
         if (shown := self.results.pop(layer, None)) is not None:
             shown.close()
         self.map_steps.pop(layer, None)
-        self._image_steps = {
-            key: step for key, step in self._image_steps.items() if layer not in key
-        }
+        for other in self.results.values():
+            for action in [action for action, kept in other.maps.items() if kept.layer is layer]:
+                self.recorder.forget(other.maps.pop(action).track)
         self.outputs = {key: kept for key, kept in self.outputs.items() if kept is not shown}
         self._follow_selection()
         self.layers_changed.emit()

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakMethod
 
-from magicgui.widgets import Container, Label, PushButton
+from magicgui.widgets import ComboBox, Container, Label, PushButton
 from qtpy.compat import isalive
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QMenu, QSizePolicy
+from qtpy.QtWidgets import QFrame, QMenu, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+_LEAST_WIDTH = 340
 
 
 def text_label(name: str = "") -> Label:
@@ -42,6 +44,32 @@ def menu_button(text: str, actions: dict[str, Any]) -> PushButton:
         menu.addAction(title).triggered.connect(lambda _=False, action=action: action())
     widget.native.setMenu(menu)
     return widget
+
+
+def relist(chooser: ComboBox) -> None:
+    """Refresh a choice of layers. magicgui goes by name, and would lose one that was renamed."""
+    chosen = chooser.value
+    with chooser.changed.blocked():
+        chooser.reset_choices()
+        if any(choice is chosen for choice in chooser.choices):
+            chooser.value = chosen
+    if chooser.value is not chosen:
+        chooser.changed.emit(chooser.value)
+
+
+def make_scrollable(container: Container[Any]) -> Any:
+    """Let a docked widget scroll, and not push the window off the screen. Returns its layout."""
+    body, area = QWidget(), QScrollArea()
+    body.setLayout(container.native.layout())
+    area.setWidget(body)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setSizeAdjustPolicy(QScrollArea.SizeAdjustPolicy.AdjustToContents)
+    area.setMinimumWidth(_LEAST_WIDTH)
+    outer = QVBoxLayout(container.native)
+    outer.setContentsMargins(0, 0, 0, 0)
+    outer.addWidget(area)
+    return body.layout()
 
 
 def listen(signal: Any, method: Any) -> Callable[[], object]:

@@ -83,3 +83,9 @@ def _opened(path: Path) -> Iterator[Picture | Tiff]:
     except Exception as error:  # Each decoder has exceptions of its own for a damaged file.
         cause = str(error).rstrip(".") or type(error).__name__
         raise ValueError(f"{path} cannot be read as {format}: {cause}.") from error
+
+
+def read_header(path: PathLike) -> tuple[tuple[int, ...], dict[str, object]]:
+    """The shape and the options that `read_image` would give, without reading the pixels."""
+    with _opened(Path(path)) as file:
+        return tuple(file.shape), dict(file.options)

@@ -2,14 +2,16 @@
 
 import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..atomic import PathLike
 from ..core.arrays import Array
+from ..limits import require_memory
 from ..method import warn_of
 from ..result import Result
+from .outlines import Outlines
 
 
 class Strokes(NamedTuple):
@@ -51,11 +53,17 @@ def replay_strokes(result: Result, path: PathLike) -> Result:
     return result.with_labels(labels)
 
 
-def save_mask(mask: Array, path: Path) -> None:
-    np.savez_compressed(path, mask=mask)
+def save_mask(mask: Any, path: Path) -> None:
+    if isinstance(mask, Outlines):
+        np.savez_compressed(path, *mask.polygons, shape=mask.shape)
+    else:
+        require_memory(
+            2 * mask.size, "Saving the mask", "Draw it as shapes, or on a coarser layer."
+        )
+        np.savez_compressed(path, mask=mask)
 
 
-def load_mask(path: PathLike) -> Array:
+def load_mask(path: PathLike) -> Any:
     """Read a mask that was drawn in napari.
 
     Parameters
@@ -64,8 +72,10 @@ def load_mask(path: PathLike) -> Array:
         The file that the macro recorder saved beside the script.
     """
     with np.load(path) as stored:
-        mask: Array = stored["mask"]
-    return mask
+        if "mask" in stored:
+            return stored["mask"]
+        polygons = [stored[name] for name in stored if name != "shape"]
+        return Outlines(tuple(stored["shape"].tolist()), polygons).mask()
 
 
 def _checksum(labels: Array) -> int:

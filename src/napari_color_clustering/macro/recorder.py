@@ -1,11 +1,20 @@
 """The list of recorded steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from weakref import WeakSet
 
 from psygnal import Signal
 
 from .steps import Step
+
+
+@dataclass(eq=False)
+class Track:
+    """The steps that made one layer: as it is now, and as it was last recorded."""
+
+    shown: list[Step] = field(default_factory=list)
+    recorded: list[Step] = field(default_factory=list)
 
 
 class Recorder:
@@ -20,48 +29,57 @@ class Recorder:
         self.paused = False
         self.skipped: WeakSet[Step] = WeakSet()
         """Edits that were made while paused, or deleted. Later steps go on without them."""
-        self.previews: dict[Step, list[Step]] = {}
-        """Runs that are on show but not recorded, each with the recorded steps that it hides."""
+        self._dropped: WeakSet[Step] = WeakSet()
+        self._tracks: WeakSet[Track] = WeakSet()
 
-    def add(self, step: Step, replacing: Iterable[Step] = ()) -> None:
-        """Record a step, in the place of those that it makes obsolete."""
+    @property
+    def lags(self) -> bool:
+        """Whether a recorded layer has changed since, in a way that was not recorded."""
+        return any(
+            track.shown != track.recorded and set(track.recorded) & set(self.steps)
+            for track in self._tracks
+        )
+
+    def follow(self, track: Track, steps: Sequence[Step], record: bool = True) -> None:
+        """Note that a layer is now what these steps make. They replace its earlier ones."""
+        lagged, earlier = self.lags, self.steps
+        self._tracks.add(track)
         if self.paused:
-            if step.role == "edit":
-                self.skipped.add(step)
-            return
-        # A preview that the user builds on has become the real thing.
-        adopted = [used for used in lineage([step]) if used in self.previews]
-        hidden = [old for preview in adopted for old in self.previews.pop(preview)]
-        self.steps = [*self._without([*replacing, *hidden]), *adopted, step]
-        self.changed.emit()
-
-    def show_preview(self, step: Step | None, earlier: Step | None, hiding: list[Step]) -> None:
-        """Note that a layer which showed `earlier` now shows the preview `step`, or none."""
-        was_preview = earlier is not None and self.previews.pop(earlier, None) is not None
-        if step is not None:
-            self.previews[step] = hiding
-        if was_preview != (step is not None):
+            self.skipped |= {step for step in steps if step.role == "edit"} - set(track.shown)
+        track.shown = list(steps)
+        if record and not self.paused:
+            gone = set(track.recorded) - set(steps)
+            new = [step for step in steps if not (step in self._dropped or step in self.skipped)]
+            kept = [step for step in self.steps if step not in gone]
+            self.steps = list(dict.fromkeys(kept + new))
+            # If the last edit was skipped, no later step is there to say so.
+            track.recorded = list(steps[:-1] if steps and steps[-1] in self.skipped else steps)
+        if (lagged, earlier) != (self.lags, self.steps):
             self.changed.emit()
 
-    def withdraw(self, steps: Iterable[Step]) -> None:
-        """Take back steps that were undone."""
-        self.steps = self._without(steps)
-        self.changed.emit()
+    def add(self, step: Step) -> None:
+        """Record a step that nothing will replace."""
+        self.follow(Track(), [step])
+
+    def forget(self, track: Track) -> None:
+        """The layer is gone. Its recorded steps stay."""
+        self.follow(track, track.recorded, record=False)
 
     def delete(self, step: Step) -> None:
         """Drop a step. Unless it is an edit, those that feed on it go too."""
         if step.role == "edit":
             self.skipped.add(step)
-            self.withdraw([step])
+            self._drop([step])
         else:
-            self.withdraw([other for other in self.steps if step in lineage([other])])
+            self._drop([other for other in self.steps if step in lineage([other])])
 
     def clear(self) -> None:
-        self.withdraw(self.steps)
+        self._drop(self.steps)
 
-    def _without(self, steps: Iterable[Step]) -> list[Step]:
-        gone = set(steps)
-        return [step for step in self.steps if step not in gone]
+    def _drop(self, steps: Iterable[Step]) -> None:
+        self._dropped.update(steps)
+        self.steps = [step for step in self.steps if step not in self._dropped]
+        self.changed.emit()
 
 
 def lineage(steps: Iterable[Step]) -> list[Step]:

@@ -24,7 +24,10 @@ Import it and call `process`, drop it on napari to run it on the active layer, o
 '''
 _APPLIED = "The recorded model is applied, not refitted, so that class numbers keep their meaning."
 _REFITTED = "This fits anew on each image, where the class numbers below may mean other colors."
-_PREVIEW = "A layer shows a preview, which is not in the script. Press Run to record it."
+_LAGS = (
+    "A layer shows something that this script does not make: a preview, a change made while "
+    "recording was paused, or strokes on a map. Press Run to record a preview."
+)
 _SKIPPED = "An edit is left out here: it was deleted, or made while recording was paused."
 
 
@@ -85,6 +88,7 @@ class _Writer:
             else:
                 body += self._call(step, step in numbered, last_user, outputs)
             self._written.add(step)
+        body += self._caution(_LAGS if self._recorder.lags else "")
         named = {self._unique(step.name, "-"): self._variables[step] for step in outputs}
         if len(outputs) == 1:
             body.append(f"return {self._variables[outputs[0]]}")
@@ -97,8 +101,7 @@ class _Writer:
         function = "def process(image):\n" + textwrap.indent("\n".join(body), _INDENT)
         guard = 'if __name__ == "__main__":\n    ncc.run_macro(process)\n'
         text = "\n".join(head) + f"\n\n{function}\n\n\n{guard}"
-        previews = [_PREVIEW] * bool(self._recorder.previews)
-        return Script(text, self._attachments, self._cautions + previews)
+        return Script(text, self._attachments, self._cautions)
 
     def _outputs(self) -> list[Step]:
         """The last state of each result, and every map."""

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from ..core.arrays import Array
 from ..model import Model
 from ..result import Result
 from .handwork import Strokes, save_mask
 
 Role = Literal["image", "result", "edit", "map", "export"]
+# The shared options that a model holds, and `apply` does not take.
+FIT_ONLY = ("standardize", "level")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,20 @@ def image_step(description: str, reread: bool) -> Step:
     return Step("image", "image", description, caution=caution if reread else "")
 
 
+def channels_step(image: Step, channels: tuple[int, ...], of: int) -> Step:
+    function = Expression("ncc.pick_channels")
+    return Step("map", "image-channels", "", function, (image, channels), {"of": of})
+
+
+def default_size_step(image: Step, sizes: Mapping[str, Any]) -> Step:
+    return Step("map", "image-scaled", "", Expression("ncc.default_pixel_size"), (image,), sizes)
+
+
+def size_step(result: Step, sizes: Mapping[str, Any]) -> Step:
+    function, keywords = Expression("ncc.with_pixel_size"), {"spacing": None, **sizes}
+    return Step("edit", result.name, "Set the pixel size", function, (result,), keywords)
+
+
 def cropped(image: Step, region: tuple[slice, ...]) -> Expression:
     parts = [":" if part.start is None else f"{part.start:d}:{part.stop:d}" for part in region]
     return Expression(f"{{}}[{', '.join(parts)}]", (image,))
@@ -86,7 +101,7 @@ def fit_step(image: Any, model: Model, options: Mapping[str, Any], summary: str)
 
 def apply_step(image: Any, model: Model, options: Mapping[str, Any], summary: str) -> Step:
     function = Expression("ncc.load_model({}).apply", (Attachment("model.json", model.save),))
-    keywords = {name: value for name, value in options.items() if name != "standardize"}
+    keywords = {name: value for name, value in options.items() if name not in FIT_ONLY}
     drawn = isinstance(options.get("mask"), DrawnMask)
     caution = "The mask was drawn by hand. It is saved beside this script, and used on every image."
     name = model.method if model.method.isidentifier() else "model"
@@ -107,7 +122,7 @@ class DrawnMask(Expression):
     """A mask that no parameters describe."""
 
 
-def drawn_mask(mask: Array) -> DrawnMask:
+def drawn_mask(mask: Any) -> DrawnMask:
     file = Attachment("mask.npz", partial(save_mask, mask))
     return DrawnMask("ncc.load_mask({})", (file,))
 
@@ -127,12 +142,12 @@ def edit_step(result: Step, action: str, arguments: tuple[Any, ...], summary: st
     return Step("edit", result.name, summary, function, arguments, numbered=True)
 
 
-def strokes_step(result: Step, strokes: Strokes) -> Step:
+def strokes_step(result: Step, strokes: Strokes, foreign: bool) -> Step:
     arguments = (result, Attachment("strokes.npz", strokes.save))
     caution = (
         "Brush strokes, saved beside this script. They are replayed only on the labels that they "
         "were painted on; on any others they are skipped, with a warning."
-    )
+    ) + " Strokes of a label that is no class are replayed as 0." * foreign
     function = Expression("ncc.replay_strokes")
     return Step("edit", result.name, "Paint by hand", function, arguments, caution=caution)
 
