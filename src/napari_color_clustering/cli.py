@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +15,8 @@ import numpy as np
 import typer
 
 from .batch import Process, run_batch
+from .chunked.arrays import is_chunked
+from .chunked.running import map_chunks
 from .cli_options import read_arguments, with_options
 from .core import blocks
 from .core.progress import progress
@@ -32,6 +34,7 @@ from .options import SHARED
 
 _SOME_FAILED, _REFUSED, _INTERRUPTED = 1, 2, 130
 _BAR_STEPS = 1000
+_CONNECT_SECONDS = 10
 _SPACE = replace(
     METHODS["kmeans"].parameters["space"],
     default="lab",
@@ -39,7 +42,8 @@ _SPACE = replace(
 )
 
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT", help="Image files, or folders of them.")
+    list[Path],
+    typer.Argument(metavar="INPUT", help="Image files, OME-Zarr images, or folders of them."),
 ]
 Out = Annotated[
     Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the results.")
@@ -51,6 +55,14 @@ Resume = Annotated[
 Threads = Annotated[
     int | None,
     typer.Option("--threads", min=1, metavar="N", help="The most cores to use. By default, all."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="A dask scheduler for chunked images. Its workers must see the same files.",
+    ),
 ]
 
 
@@ -76,8 +88,9 @@ def macro_main(process: Process) -> None:
         overwrite: Overwrite = False,
         resume: Resume = False,
         threads: Threads = None,
+        scheduler: Scheduler = None,
     ) -> None:
-        with _session(threads):
+        with _session(threads, scheduler):
             _run(process, inputs, out, overwrite=overwrite, resume=resume)
 
     app()
@@ -122,10 +135,11 @@ def _method_command(method: Method) -> Callable[..., None]:
         overwrite: Overwrite = False,
         resume: Resume = False,
         threads: Threads = None,
+        scheduler: Scheduler = None,
         **given: Any,
     ) -> None:
         arguments = read_arguments(given, method.parameters | SHARED)
-        with _session(threads):
+        with _session(threads, scheduler):
             own, _ = method.check(arguments)
             _run(
                 lambda image: method.run(image, **arguments),
@@ -146,10 +160,11 @@ def _fit_command(method: Method) -> Callable[..., None]:
         out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The .json model.")],
         overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
         threads: Threads = None,
+        scheduler: Scheduler = None,
         **given: Any,
     ) -> None:
         arguments = read_arguments(given, method.parameters | SHARED)
-        with _session(threads):
+        with _session(threads, scheduler):
             if out.suffix.lower() != ".json":
                 raise ValueError(
                     f"--out is the model's file, so its name ends in .json, not {out}."
@@ -182,11 +197,12 @@ def _apply_command() -> Callable[..., None]:
         overwrite: Overwrite = False,
         resume: Resume = False,
         threads: Threads = None,
+        scheduler: Scheduler = None,
         **given: Any,
     ) -> None:
         """Label images with a saved model, or map them to a palette."""
         arguments = read_arguments(given, parameters)
-        with _session(threads):
+        with _session(threads, scheduler):
             chosen = _read_model(model, arguments.pop("space", None))
             _run(
                 lambda image: chosen.apply(image, **arguments),
@@ -230,6 +246,8 @@ def _run(process: Process, inputs: list[Path], out: Path, **options: Any) -> Non
 
 def _settings(what: object, arguments: Mapping[str, Any]) -> str:
     def digest(array: Any) -> list[Any]:
+        if is_chunked(array):
+            return map_chunks(digest, array, "Reading the mask")
         return [array.shape, hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()]
 
     return json.dumps([what, arguments], sort_keys=True, default=digest)
@@ -237,17 +255,18 @@ def _settings(what: object, arguments: Mapping[str, Any]) -> str:
 
 def _files(values: Iterable[object]) -> list[str]:
     """The options that name files, such as a mask."""
-    return list(filter(os.path.isfile, (value for value in values if isinstance(value, str))))
+    return list(filter(os.path.exists, (value for value in values if isinstance(value, str))))
 
 
 @contextmanager
-def _session(threads: int | None) -> Iterator[None]:
+def _session(threads: int | None, scheduler: str | None) -> Iterator[None]:
     """Turn refusals and Ctrl-C into a line and an exit status."""
     try:
         # Notes are printed with the name of their file instead.
         with (
             blocks.threads(threads or blocks.thread_count()),
             warnings.catch_warnings(action="ignore", category=ClusteringWarning),
+            _connect(scheduler) if scheduler else nullcontext(),
         ):
             yield
     except (ValueError, OSError, MemoryError) as error:
@@ -259,6 +278,23 @@ def _session(threads: int | None) -> Iterator[None]:
     except KeyboardInterrupt as error:
         _say("Interrupted.")
         raise typer.Exit(_INTERRUPTED) from error
+
+
+def _connect(address: str) -> Any:
+    """A client, which dask uses until it is closed."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ValueError(
+            "--scheduler needs dask's distributed. Install napari-color-clustering[cluster]."
+        ) from error
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No dask scheduler answers at {address}. Give the address that `dask scheduler` "
+            "prints, such as tcp://HOST:8786."
+        ) from error
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from .core.arrays import Array
 from .hexcodes import from_hex, to_hex
 from .io.images import read_image
 from .io.palettes import read_palette
@@ -128,10 +127,11 @@ def _is_file(text: str) -> bool:
     return os.path.isfile(text)  # noqa: PTH113  Path.is_file raises for long text.
 
 
-def _read_mask(path: str) -> Array:
+def _read_mask(path: str) -> Any:
     """In a color file, a pixel is inside unless it is black or transparent."""
     image = read_image(path)
-    data = np.asarray(image)
-    if not image.options["rgb"]:
-        return data
-    return np.asarray(data[..., :3].any(axis=-1) & data[..., 3:].all(axis=-1))
+    data, axis = image.data, image.options.get("channel_axis")
+    if image.options.get("rgb"):
+        colors = np.moveaxis(data, -1 if axis is None else axis, -1)
+        return colors[..., :3].any(axis=-1) & colors[..., 3:].all(axis=-1)
+    return data.squeeze(axis) if axis is not None and data.shape[axis] == 1 else data

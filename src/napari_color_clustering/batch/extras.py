@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ..atomic import PathLike, replacing
+from ..chunked.running import in_memory
 from ..core.arrays import Array
 from ..io.text import rows_of, write_csv
 from ..objects import Objects
@@ -44,7 +45,7 @@ def extras_going_to(destination: Callable[[str], Path]) -> Iterator[None]:
 def write_map(name: str, made: Objects | Array) -> None:
     import tifffile
 
-    array = made.labels if isinstance(made, Objects) else made
+    array = made.labels if isinstance(made, Objects) else in_memory(made, f"The map {name!r}")
     colorful = not isinstance(made, Objects) and array.ndim > 2 and array.shape[-1] in (3, 4)
     with replacing(output_path(f"{name}.tif")) as draft:
         tifffile.imwrite(draft, array, photometric="rgb" if colorful else "minisblack")

@@ -23,11 +23,12 @@ from .journal import (
     stamp_of,
     write_journal,
 )
-from .names import SUMMARY, choose_stems, folded, output_names, result_stems
+from .names import SUMMARY, choose_stems, folded, output_names, result_files, result_stems
 
 Results = Mapping[str | None, Result]
 """An image's results by name. A lone one has the name None."""
 
+_WITNESSES = 1 << 14
 _CURE = "Choose another folder, or replace what is there with overwrite (--overwrite)."
 
 
@@ -91,7 +92,8 @@ class OutputFolder:
         """Write an image's files. `stamp` dates from before it was read."""
         stem, key = self._stems[path], self._keys[path]
         stems = [stem] if None in results else result_stems(stem, map(str, results))
-        outputs = [name for each in stems for name in output_names(each)]
+        files = list(map(result_files, stems, (result.is_lazy for result in results.values())))
+        outputs = [name for pair in files for name in pair]
         notes = [note for result in results.values() for note in result.notes]
         outcome = "" if self._settings else _digest(results)
         record = Record(key, stamp, stem, outputs, self._settings, outcome, notes)
@@ -102,10 +104,9 @@ class OutputFolder:
                 self._require_free(name, is_ours=folded(name) in self._owners)
             self._note(record)
         rows = []
-        for (title, result), each in zip(results.items(), stems, strict=True):
-            labels, table = output_names(each)
-            own_rows = rows_of(tables.class_columns(result))
-            export_labels(result, self._out / labels)
+        for (title, result), (labels, table) in zip(results.items(), files, strict=True):
+            export_labels(result, self._out / labels)  # This measures a lazy result on the way.
+            own_rows = rows_of(tables.class_columns(result.measured()))
             write_csv(self._out / table, own_rows)
             named = {} if title is None else {"result": title}
             rows += [{**named, **row, "labels_file": labels} for row in own_rows]
@@ -210,5 +211,7 @@ def _digest(results: Results) -> str:
     for name, result in results.items():
         described = [name, result.model.to_dict(), vars(result.layout), vars(result.format)]
         digest.update(json.dumps(described).encode())
-        digest.update(np.ascontiguousarray(result.labels).data)
+        # All the labels of a chunked image would take as long as the run that is to be skipped.
+        for array in result.sample_colors(_WITNESSES) if result.is_lazy else [result.labels]:
+            digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..atomic import replacing
+from ..io.zarrs import files_in, is_zarr
 
 JOURNAL = ".color-cluster.jsonl"
 
@@ -30,7 +31,7 @@ class Record:
     rows: list[dict[str, Any]] = field(default_factory=list)
 
     def is_whole(self, out: Path) -> bool:
-        return bool(self.rows) and all((out / name).is_file() for name in self.outputs)
+        return bool(self.rows) and all((out / name).exists() for name in self.outputs)
 
 
 def source_key(path: Path, out: Path) -> str:
@@ -42,12 +43,12 @@ def source_key(path: Path, out: Path) -> str:
 
 
 def stamp_of(path: Path) -> list[int]:
-    """What changes when a file does, or nothing if it is gone."""
+    """What changes when a file or a zarr folder does, or nothing if it is gone."""
     try:
-        status = path.stat()
+        statuses = [file.stat() for file in (files_in(path) if is_zarr(path) else [path])]
     except OSError:
         return []
-    return [status.st_size, status.st_mtime_ns]
+    return [sum(one.st_size for one in statuses), max(one.st_mtime_ns for one in statuses)]
 
 
 def read_journal(out: Path) -> dict[str, Record]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..io.folders import LABELS_ENDING
+from ..io.folders import TIFF_ENDING, ZARR_ENDING
 
 SUMMARY = "summary.csv"
 _TABLE_ENDING = "-palette.csv"
@@ -20,9 +20,14 @@ def folded(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).casefold()
 
 
-def output_names(stem: str) -> tuple[str, str]:
+def result_files(stem: str, is_lazy: bool) -> tuple[str, str]:
     """The labels and the table."""
-    return stem + LABELS_ENDING, stem + _TABLE_ENDING
+    return stem + (ZARR_ENDING if is_lazy else TIFF_ENDING), stem + _TABLE_ENDING
+
+
+def output_names(stem: str) -> tuple[str, ...]:
+    """All that a stem may come to name."""
+    return *result_files(stem, is_lazy=False), stem + ZARR_ENDING
 
 
 def choose_stems(images: Sequence[Path], taken: Iterable[str]) -> dict[Path, str]:

@@ -4,14 +4,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from ..atomic import PathLike
+from ..chunked.arrays import is_chunked
 from ..core.arrays import Array
 from ..core.blocks import thread_count, threads
 from ..core.progress import Cancelled, progress, report
@@ -27,6 +31,8 @@ from .journal import Record, stamp_of
 Process = Callable[[ImageData], Result | Mapping[str, Result | Objects | Array]]
 
 _REPORT_SECONDS = 0.1
+# Of the time that a chunked image takes, for the progress bar. The rest is labeling.
+_FIT_SHARE = 0.4
 _NAMES_SHOWN = 3
 _LARGE_BLOCK = 30 << 20
 
@@ -88,6 +94,8 @@ def run_batch(
 ) -> BatchReport:
     """Write `<name>-labels.tif` and `<name>-palette.csv` for each image, and one `summary.csv`.
 
+    A chunked image gets `<name>-labels.ome.zarr` instead, on the scheduler that dask is set to.
+
     An image that fails is reported, and the rest go on. `progress` follows and cancels a batch, and
     `threads` limits it. After a cancel or Ctrl-C, the summary covers the images that are done.
 
@@ -97,7 +105,7 @@ def run_batch(
         Takes what `read_image` gives, and returns a result, or a dict of named results and
         maps. It is called from several threads at once.
     inputs
-        Image files, or folders of them.
+        Image files, OME-Zarr images, or folders of them.
     out
         The folder for the results. It is made if need be.
     overwrite
@@ -118,20 +126,36 @@ def run_batch(
     resumed = dict(records)
     failed: dict[Path, str] = {}
 
+    under_way: dict[Path, float] = {}
+
     def work(path: Path) -> None:
+        worker = copy_context()
+
+        def follow(start: float, end: float, stage: str, done: float) -> None:
+            worker.run(report, stage, done)
+            under_way[path] = max(under_way.get(path, 0), start + done * (end - start))
+
         try:
             stamp = stamp_of(path)
             extras = partial(folder.extra_path, path, resume=resume)
-            records[path] = folder.store(path, stamp, _results(process, path, extras))
+            image = read_image(path)
+            is_long = is_chunked(image.data)
+            with progress(partial(follow, 0, _FIT_SHARE)) if is_long else nullcontext():
+                results = _results(process, image, extras)
+            with progress(partial(follow, _FIT_SHARE, 0.99)) if is_long else nullcontext():
+                records[path] = folder.store(path, stamp, results)
         except Cancelled:
             raise
         except Exception as error:
             failed[path] = _message(path, error)
+        finally:
+            under_way.pop(path, None)
 
     def show() -> None:
         ended = len(records) + len(failed)
         trouble = f", {len(failed)} failed" if failed else ""
-        report(f"{ended} of {len(images)} images{trouble}", ended / len(images))
+        done = min((ended + sum(under_way.copy().values())) / len(images), 1)
+        report(f"{ended} of {len(images)} images{trouble}", done)
 
     try:
         _map_files(work, [path for path in images if path not in resumed], show)
@@ -151,16 +175,20 @@ def _has_notes(record: Record | None) -> bool:
     return bool(record and record.notes)
 
 
-def _results(process: Process, path: Path, extras: Callable[[str], Path]) -> Results:
+def _results(process: Process, image: ImageData, extras: Callable[[str], Path]) -> Results:
     with extras_going_to(extras):
-        made = process(read_image(path))
+        made = process(image)
         if isinstance(made, Result):
             return {None: made}
         named = made if isinstance(made, Mapping) else {}
         results: Results = {
             str(name): one for name, one in named.items() if isinstance(one, Result)
         }
-        maps = {name: one for name, one in named.items() if isinstance(one, Objects | np.ndarray)}
+        maps: dict[str, Any] = {
+            name: one
+            for name, one in named.items()
+            if isinstance(one, Objects | np.ndarray) or is_chunked(one)
+        }
         if not results or len(results) + len(maps) < len(named):
             raise TypeError(
                 f"process must return a Result, or a dict of them by name, not {made!r:.60}."
@@ -173,7 +201,7 @@ def _results(process: Process, path: Path, extras: Callable[[str], Path]) -> Res
 def _trial_results(process: Process, path: Path) -> Results:
     """Run an image again only to compare, which must not replace its exports."""
     with TemporaryDirectory() as scratch:
-        return _results(process, path, Path(scratch).joinpath)
+        return _results(process, read_image(path), Path(scratch).joinpath)
 
 
 def _message(path: Path, error: Exception) -> str:

@@ -1,10 +1,14 @@
 """From whatever holds a large image or its mask to dask arrays, and the tiles to cut them into."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..limits import require_memory
 
 Dask = Any
@@ -63,8 +67,19 @@ def as_dask(image: Any, sides: tuple[int, ...] | None = None) -> Dask:
     if not isinstance(array, da.Array):
         reads = tuple(map(max, sides, stored_sides(array)))
         meta = np.empty((0,) * len(reads), array.dtype)
-        array = da.from_array(_Reader(array), reads, name=False, meta=meta, asarray=False)
+        array = da.from_array(_Reader(array), reads, name=False, meta=meta, getitem=_Reader.read)
     return recut(array, sides)
+
+
+def as_tiles(array: Any, channel_axis: int | None) -> Dask:
+    """An array on disk as a dask array whose chunks are tiles, with all their channels."""
+    shape, stored = list(array.shape), list(stored_sides(array))
+    if channel_axis is None:
+        return as_dask(array, tile_sides(array.shape, tuple(stored), min(len(shape), 2), 1))
+    axis = channel_axis % len(shape)
+    channels, _ = shape.pop(axis), stored.pop(axis)
+    sides = tile_sides(tuple(shape), tuple(stored), 2, channels * array.dtype.itemsize)
+    return as_dask(array, (*sides[:axis], channels, *sides[axis:]))
 
 
 def recut(array: Dask, chunks: tuple[Any, ...]) -> Dask:
@@ -81,6 +96,10 @@ class _Reader:
 
     def __getitem__(self, region: Any) -> Any:
         return np.asanyarray(self._array[region])
+
+    def read(self, region: Any, *options: Any, **more: Any) -> Any:
+        """dask does not know this function, so it asks it for whole chunks only."""
+        return self[region]
 
 
 def tile_sides(
@@ -118,6 +137,20 @@ def tile_sides(
     return tuple(sides)
 
 
+def regions(shape: tuple[int, ...], sides: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    return product(
+        *(
+            [slice(start, min(start + side, length)) for start in range(0, length, side)]
+            for length, side in zip(shape, sides, strict=True)
+        )
+    )
+
+
+def nearest_indices(source: int, length: int, part: slice) -> Array:
+    """For a part of an axis of `length`, the nearest pixels of the same axis with `source`."""
+    return np.asarray((2 * np.arange(part.start, part.stop) + 1) * source // (2 * length))
+
+
 def check_mask(mask: Any, shapes: list[tuple[int, ...]]) -> Any:
     """The mask as an array, if it suits an image whose levels have labels of these shapes."""
     mask = mask if is_chunked(mask) and hasattr(mask, "shape") else np.asarray(mask)
@@ -144,18 +177,35 @@ def mask_as_dask(mask: Any, shape: tuple[int, ...], sides: tuple[int, ...]) -> D
     import dask.array as da
 
     axes = len(mask.shape)
-    if tuple(mask.shape) == shape[-axes:]:
-        array = as_dask(mask, sides[-axes:])
-    else:
-        array = as_dask(mask, tile_sides(mask.shape, stored_sides(mask), min(axes, 2), 1))
-        for axis, (length, side) in enumerate(zip(shape[-axes:], sides[-axes:], strict=True)):
-            nearest = (2 * np.arange(length) + 1) * array.shape[axis] // (2 * length)
-            pieces = [
-                da.take(
-                    array[(slice(None),) * axis + (slice(at[0], at[-1] + 1),)], at - at[0], axis
-                )
-                for at in np.split(nearest, range(side, length, side))
-            ]
-            array = da.concatenate(pieces, axis)
-        array = recut(array, sides[-axes:])
-    return da.broadcast_to(array, shape, da.core.normalize_chunks(sides, shape))
+    if tuple(mask.shape) != shape[-axes:]:
+        mask = _resampled(mask, shape[-axes:], sides[-axes:])
+    chunks = da.core.normalize_chunks(sides, shape)
+    return da.broadcast_to(as_dask(mask, sides[-axes:]), shape, chunks)
+
+
+def _resampled(array: Any, shape: tuple[int, ...], sides: tuple[int, ...]) -> Dask:
+    """By the nearest pixel, in chunks no larger than about `sides`."""
+    usual = tile_sides(array.shape, stored_sides(array), min(len(shape), 2), 1)
+    steps, chunks = [], []
+    for source, length, side, most in zip(array.shape, shape, sides, usual, strict=True):
+        steps.append(step := max(min(most, side * source // length), 1))
+        edges = [_first_from(at, source, length) for at in (*range(0, source, step), source)]
+        chunks.append(tuple(np.diff(edges).tolist()))
+    return as_dask(array, tuple(steps)).map_blocks(
+        partial(_pick, tuple(zip(array.shape, shape, steps, strict=True))),
+        chunks=tuple(chunks),
+        meta=np.empty((0,) * len(shape), array.dtype),
+    )
+
+
+def _first_from(at: int, source: int, length: int) -> int:
+    """The first pixel for which `nearest_indices` gives `at` or more."""
+    return -((source - 2 * at * length) // (2 * source))
+
+
+def _pick(axes: tuple[tuple[int, int, int], ...], chunk: Array, block_id: Any = None) -> Array:
+    for axis, (source, length, step) in enumerate(axes):
+        start = block_id[axis] * step
+        ends = (_first_from(at, source, length) for at in (start, start + chunk.shape[axis]))
+        chunk = chunk.take(nearest_indices(source, length, slice(*ends)) - start, axis)
+    return chunk

@@ -12,7 +12,8 @@ from ..core.arrays import Array
 from ..core.color_index import can_index
 from ..core.histogram import Histogram
 from ..limits import require_memory
-from .tiles import Index, Level, Tile, Tiles, chained
+from .running import chained
+from .tiles import Index, Level, Tile, Tiles
 
 _STAGE = "Counting colors"
 _MOST_RUNS = 1 << 24
@@ -43,7 +44,8 @@ def count_colors(level: Level, sample_size: int | None) -> Counted:
             if len(sample) > sample_size // 64 or level.size <= sample_size:
                 return Counted(sample, total <= sample_size)
             most = _MOST_COLORS
-    return tiles.fold(_count_tile, partial(_merge, most), _STAGE)
+    counted: Counted = tiles.fold(_count_tile, partial(_merge, most), _STAGE)
+    return counted
 
 
 def _count_tile(tile: Tile) -> Counted:
@@ -79,9 +81,9 @@ def _sample(tiles: Tiles, shape: Index, size: int) -> tuple[Array, int]:
     picks = _locate(runs, tiles, depth, size)
     works = {index: partial(_take, index, depth, picks.get(index)) for index in tiles.indices()}
     taken = tiles.fold(works, chained, _STAGE)
-    if short := [entry for entry in taken if entry.runs is not None]:
-        for entry in short:
-            runs[runs_of(entry.tile)] = entry.runs
+    if short := {entry.tile: entry.runs for entry in taken if entry.runs is not None}:
+        for index, counts in short.items():
+            runs[runs_of(index)] = counts
         picks = _locate(runs, tiles, depth, size)
         if works := {index: partial(_take, index, depth, own) for index, own in picks.items()}:
             taken = tiles.fold(works, chained, _STAGE)

@@ -1,7 +1,7 @@
 """The result for a chunked image: lazy labels, and counts that are measured when asked for."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -22,8 +22,8 @@ from ..result import Result, palette_for, sample_labeled
 from .arrays import Dask
 from .labeler import Labeler, joined
 from .pyramid import Pyramid
-from .running import inside_task
-from .tiles import Level, Tile, Tiles, chained
+from .running import assembled, chained, inside_task
+from .tiles import Level, Tile, Tiles
 
 _KEPT_SAMPLE = 1 << 14
 # Besides the image: the labels, their pieces, and the forest that finds specks.
@@ -91,10 +91,9 @@ class LazyResult(Result):
             raise ValueError("Those measurements are of another run. Use measured() on this one.")
         return self if self.fitted.exact is None else self.quick()
 
-    def write_labels(self, target: Any) -> Self:
+    def write_labels(self, target: Any) -> None:
         """Write the labels to a zarr array with chunks of `tile_sides`, measuring on the way."""
         self._pass(target)
-        return self.measured()
 
     @property
     def tile_sides(self) -> tuple[int, ...]:
@@ -106,11 +105,10 @@ class LazyResult(Result):
             f"{purpose}, for {self.labels.size:,} pixels,",
             "Crop the image, or write its labels with export_labels to an .ome.zarr folder.",
         )
-        labels = _assembled(self._pass(keep=True)[1], self.labels.shape)
-        state = {name: getattr(self, name) for name in Result.__dataclass_fields__}
-        return Result(
-            **state | {"labels": labels, "tallied": self.measured().sums, "estimated": False}
-        )
+        labels = assembled(self._pass(keep=True)[1], self.labels.shape)
+        state = {each.name: getattr(self, each.name) for each in fields(Result)}
+        sums = self.measured().sums
+        return replace(Result(**state), labels=labels, tallied=sums, estimated=False)
 
     def sample_colors(self, n: int) -> tuple[Array, Array]:
         rows, labels = self.fitted.sample
@@ -201,8 +199,8 @@ def load(level: Level, purpose: str) -> Pixels:
     require_loadable(level, purpose)
     rows, valid = zip(*level.tiles().fold(_contents, chained, "Reading pixels"), strict=True)
     shape = level.layout.shape
-    inside = _assembled(valid, shape).reshape(-1)
-    whole = read_only(_assembled(rows, shape).reshape(math.prod(shape), -1))
+    inside = assembled(valid, shape).reshape(-1)
+    whole = read_only(assembled(rows, shape).reshape(math.prod(shape), -1))
     return Pixels(whole, None if inside.all() else inside, level.layout)
 
 
@@ -210,14 +208,6 @@ def _contents(tile: Tile) -> list[Any]:
     pixels, shape = tile.pixels, tile.pixels.layout.shape
     valid = np.ones(shape, bool) if pixels.valid is None else pixels.valid.reshape(shape)
     return [((tile.region, pixels.rows.reshape(*shape, -1)), (tile.region, valid))]
-
-
-def _assembled(pieces: Any, shape: tuple[int, ...]) -> Array:
-    first = pieces[0][1]
-    whole = np.empty(shape + first.shape[len(shape) :], first.dtype)
-    for region, piece in pieces:
-        whole[region] = piece
-    return whole
 
 
 def _from_histogram(histogram: Histogram, labeler: Labeler) -> tuple[Tally, tuple[Array, Array]]:

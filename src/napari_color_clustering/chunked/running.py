@@ -7,8 +7,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
+from ..core.arrays import Array
 from ..core.blocks import thread_count, threads
 from ..core.progress import progress, report
+from ..limits import require_memory
 from .arrays import Dask
 
 Outcome = TypeVar("Outcome")
@@ -34,6 +38,7 @@ def fold(
     stage: str,
 ) -> Outcome:
     """Run jobs on chunks of `arrays`, and join their outcomes in order, in a tree."""
+    from dask.array import optimize
     from dask.highlevelgraph import HighLevelGraph
     from dask.task_spec import Task, TaskRef
 
@@ -53,8 +58,45 @@ def fold(
     marks = [add("done", _forget, [leaf]) for leaf in leaves]
     graph = HighLevelGraph.from_collections(f"fold-{token}", tasks, arrays)
     report(stage, 0)
-    outcome: Outcome = _run(arrays[0].__dask_optimize__(graph, keys + marks), keys[0], marks, stage)
+    outcome: Outcome = _run(optimize(graph, keys + marks), keys[0], marks, stage)
     return outcome
+
+
+def chained(lists: Sequence[list[Outcome]]) -> list[Outcome]:
+    """The join for outcomes that are all wanted."""
+    return [entry for entries in lists for entry in entries]
+
+
+def map_chunks(work: Callable[[Array], Outcome], array: Dask, stage: str) -> list[Outcome]:
+    """The outcome for each chunk, in C order."""
+    jobs = [(partial(_listed, work), [(array.name, *at)]) for at in np.ndindex(array.numblocks)]
+    return fold([array], jobs, chained, stage)
+
+
+def in_memory(array: Dask | Array, what: str) -> Array:
+    """Compute an array if it is lazy, or refuse one that would not fit."""
+    if isinstance(array, np.ndarray):
+        return array
+    from dask.array.core import slices_from_chunks
+
+    require_memory(2 * array.nbytes, f"{what}, of shape {array.shape},", "Crop the image.")
+    pieces = zip(
+        slices_from_chunks(array.chunks), map_chunks(np.asarray, array, "Computing"), strict=True
+    )
+    return assembled(list(pieces), array.shape)
+
+
+def assembled(pieces: Sequence[tuple[tuple[slice, ...], Array]], shape: tuple[int, ...]) -> Array:
+    """One array from regions and their contents, which may have more axes at the end."""
+    first = pieces[0][1]
+    whole = np.empty(shape + first.shape[len(shape) :], first.dtype)
+    for region, piece in pieces:
+        whole[region] = piece
+    return whole
+
+
+def _listed(work: Callable[[Array], Outcome], chunk: Array) -> list[Outcome]:
+    return [work(chunk)]
 
 
 def _join(join: Callable[[Sequence[Outcome]], Outcome], *outcomes: Outcome) -> Outcome:

@@ -179,8 +179,3 @@ class Tiles:
             drop_axis=[len(chunks)] if depth is None else [],
             meta=np.empty((0,) * len(chunks), dtype),
         )
-
-
-def chained(lists: Sequence[list[Outcome]]) -> list[Outcome]:
-    """The join for small outcomes that are all wanted."""
-    return [entry for entries in lists for entry in entries]

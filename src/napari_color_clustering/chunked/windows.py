@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, read_only
 from ..pixels import Pixels
-from .tiles import Index, Level, Tile, chained
+from .arrays import regions
+from .running import chained
+from .tiles import Index, Level, Tile
 
 # By the number of axes along which a pixel has neighbors.
 _WINDOWS = {1: (2048,), 2: (96, 96), 3: (24, 48, 48)}
@@ -93,14 +94,12 @@ def _cut(shape: Index, room: int, tile: Tile) -> _Found:
     colors = pixels.rows.reshape(*sides, -1)[..., : pixels.layout.channels]
     valid = np.broadcast_to(True, sides) if pixels.valid is None else pixels.valid.reshape(sides)
     steps = (1,) * (len(sides) - len(shape)) + shape
-    corners = list(product(*map(range, [0] * len(sides), sides, steps)))
+    places = list(regions(sides, steps))
     # The windows of the lowest ranks are a fair sample, however many tiles are joined.
-    ranks = np.random.default_rng(tile.origin).random(len(corners))
+    ranks = np.random.default_rng(tile.origin).random(len(places))
     windows: list[_Window] = []
     for number in np.argsort(ranks):
-        region = tuple(
-            slice(at, at + step) for at, step in zip(corners[number], steps, strict=True)
-        )
+        region = places[number]
         if valid[region].any():
             windows.append(_Window(ranks[number], colors[region].copy(), valid[region].copy()))
             if len(windows) == room:
@@ -119,7 +118,7 @@ def _stacked(windows: list[_Window], level: Level, shape: Index) -> Pixels:
     colors = np.zeros((*stack, layout.channels), level.dtype.newbyteorder("="))
     valid = np.zeros(stack, bool)
     for number, window in enumerate(windows):
-        region = (number, *map(slice, window.valid.shape[-len(shape) :]))
+        region: Any = (number, *map(slice, window.valid.shape[-len(shape) :]))
         colors[region], valid[region] = window.colors, window.valid
     if len(shape) == 1:  # A stack of lines would be taken for a plane.
         stack = (valid.size,)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import maps, tables
 from ..atomic import PathLike, replacing
+from ..chunked.running import in_memory
 from ..core.arrays import Array
 from ..core.blocks import thread_count
 from ..hexcodes import from_hex
@@ -17,6 +18,7 @@ from ..result import Result
 from .palettes import GIMP_MARK
 from .pixel_sizes import SOFTWARE, pixel_size_arguments
 from .text import rows_of, write_csv
+from .zarr_labels import is_zarr_labels, write_zarr_labels
 
 _LABELS_SOFTWARE = f"{SOFTWARE} labels"
 _TIFF = (".tif", ".tiff")
@@ -37,6 +39,8 @@ def export_png(result: Result, path: PathLike) -> None:
     from PIL import Image
 
     _suffix(path, ".png")
+    _require_plane(result)
+    result = result.computed("A PNG")
     labels, colors = _plane(result.labels, result), _shown_colors(result)
     if result.n_clusters + bool(result.left_out) > 256:
         raise ValueError(
@@ -51,19 +55,22 @@ def export_png(result: Result, path: PathLike) -> None:
 
 
 def export_labels(result: Result, path: PathLike) -> None:
-    """Write the labels, with their pixel size, as a TIFF that napari opens as a Labels layer.
+    """Write the labels, with their pixel size, as a TIFF or as OME-Zarr.
 
     Parameters
     ----------
     result
         Any result.
     path
-        A .tif or .tiff file.
+        A .tif or .tiff file, which napari opens as a Labels layer. Or an .ome.zarr folder, which
+        is multiscale, has the classes' names and colors, and is written chunk by chunk.
     """
-    _suffix(path, *_TIFF)
-    require_memory(4 * result.labels.size, "The labels at 32 bits", "Use save_result.")
+    if _suffix(path, *_TIFF, ".zarr") == ".zarr":
+        write_zarr_labels(result, Path(path))
+        return
+    require_memory(5 * result.labels.size, "The labels at 32 bits", "Write an .ome.zarr folder.")
     # napari takes narrower types for an image.
-    labels = result.labels.astype(np.uint32)
+    labels = result.computed().labels.astype(np.uint32)
     layout = replace(result.layout, kind="gray", channel_axis=None)
     _write_tiff(path, labels, layout, _LABELS_SOFTWARE)
 
@@ -83,14 +90,17 @@ def export_image(result: Result, path: PathLike) -> None:
 
     layout = result.layout
     is_tiff = _suffix(path, ".png", *_TIFF) in _TIFF
+    if not is_tiff:
+        _require_plane(result)
     if is_tiff or (result.format.dtype in ("uint8", "uint16") and layout.kind != "channels"):
-        painted = result.quantized()
+        painted = in_memory(result.quantized(), "The repainted image")
         if layout.kind == "rgb":
             painted = np.moveaxis(painted, layout.channel_axis or 0, -1)
         elif layout.kind == "gray":
             painted = painted.reshape(layout.shape)
     else:
-        painted = maps.look_up(_shown_colors(result), result.labels)
+        require_memory(5 * result.labels.size, "The repainted image", "Crop the image.")
+        painted = maps.look_up(_shown_colors(result), result.computed().labels)
     if is_tiff:
         _write_tiff(path, painted, layout, SOFTWARE)
         return
@@ -104,14 +114,16 @@ def export_table(result: Result, path: PathLike, *, slices: bool = False) -> Non
     Parameters
     ----------
     result
-        Any result.
+        Any result. If its counts are estimates, the image is read for the exact ones.
     path
         A .csv file.
     slices
         Write a row per plane and class, as in `result.slice_table()`.
     """
     _suffix(path, ".csv")
-    columns: Any = result.slice_table().to_dict("list") if slices else tables.class_columns(result)
+    columns: Any = (
+        result.slice_table().to_dict("list") if slices else tables.class_columns(result.measured())
+    )
     write_csv(path, rows_of(columns))
 
 
@@ -139,6 +151,8 @@ def is_exported_labels(path: Path) -> bool:
     """Whether `export_labels` wrote this file."""
     import tifffile
 
+    if path.is_dir():
+        return is_zarr_labels(path)
     try:
         with tifffile.TiffFile(path) as file:
             return bool(file.pages.first.software == _LABELS_SOFTWARE)
@@ -157,11 +171,15 @@ def _shown_colors(result: Result) -> Array:
     return from_hex(["#000000", *result.model.hex])
 
 
-def _plane(array: Array, result: Result) -> Array:
-    """An array whose first axes are the labels', with those as rows and columns."""
+def _require_plane(result: Result) -> None:
     shape = result.labels.shape
     if any(length > 1 for length in shape[:-2]):
         raise ValueError(f"A PNG holds one plane, but the labels have shape {shape}. Write a TIFF.")
+
+
+def _plane(array: Array, result: Result) -> Array:
+    """An array whose first axes are the labels', with those as rows and columns."""
+    shape = result.labels.shape
     return array.reshape((1, *shape)[-2:] + array.shape[len(shape) :])
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ..atomic import PathLike
 from .exports import is_exported_labels
 from .images import IMAGE_SUFFIXES, format_of
+from .zarrs import is_zarr
 
-LABELS_ENDING = "-labels.tif"
+TIFF_ENDING, ZARR_ENDING = "-labels.tif", "-labels.ome.zarr"
 
 
 class Found(NamedTuple):
@@ -27,7 +28,7 @@ def find_images(inputs: PathLike | Iterable[PathLike]) -> Found:
     places = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [*map(Path, inputs)]
     files: dict[str, Path] = {}
     for place in places:
-        listed = sorted(place.iterdir()) if place.is_dir() else [place]
+        listed = sorted(place.iterdir()) if place.is_dir() and not is_zarr(place) else [place]
         for path in listed:
             # macOS leaves a hidden "._name.png" beside each file on a shared disk.
             if path is place or not path.name.startswith("."):
@@ -37,13 +38,13 @@ def find_images(inputs: PathLike | Iterable[PathLike]) -> Found:
     fresh = [
         path
         for path in images
-        if not (path.name.endswith(LABELS_ENDING) and is_exported_labels(path))
+        if not (path.name.endswith((TIFF_ENDING, ZARR_ENDING)) and is_exported_labels(path))
     ]
     images = fresh or [path for path in images if path in named]
     if not images:
         where = ", ".join(map(str, places[:3])) or "an empty list"
         raise ValueError(
-            f"There are no PNG, JPEG, TIFF, BMP or WebP images in {where}. "
+            f"There are no PNG, JPEG, TIFF, BMP, WebP or OME-Zarr images in {where}. "
             "Folders inside a folder are not searched, so name those too."
         )
     taken = set(images)
@@ -51,6 +52,8 @@ def find_images(inputs: PathLike | Iterable[PathLike]) -> Found:
 
 
 def _is_image(path: Path, is_named: bool) -> bool:
+    if is_zarr(path):
+        return True
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return not path.is_dir()
     try:

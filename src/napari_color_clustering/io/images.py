@@ -8,7 +8,10 @@ from pathlib import Path
 from ..atomic import PathLike
 from ..image_data import ImageData
 from .pictures import Picture
+from .samples import reading
+from .tiff_chunks import read_in_chunks, suits_chunks
 from .tiffs import Tiff
+from .zarrs import is_zarr, read_zarr
 
 IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".bmp", ".webp")
@@ -25,21 +28,26 @@ _NAPARI_SHORTEST_SIDE = 30
 
 
 def read_image(path: PathLike) -> ImageData:
-    """Read a PNG, JPEG, TIFF, OME-TIFF, BMP or WebP file, with the colors that a person sees.
+    """Read a PNG, JPEG, TIFF, BMP, WebP or OME-Zarr image, with the colors that a person sees.
 
     Color comes as RGB or RGBA on the last axis, at the file's own depth. Nothing is rotated.
+    OME-Zarr keeps its own axes. It comes as dask arrays, as does a large or pyramidal TIFF.
 
     Parameters
     ----------
     path
-        The file. Its content decides the format, not its suffix.
+        The file, or the zarr folder. Its content decides the format, not its suffix.
 
     Returns
     -------
     ImageData
         The pixels, with `rgb` and, if they apply, `channel_axis`, `spacing`, `unit` and `volume`.
     """
+    if is_zarr(Path(path)):
+        return read_zarr(Path(path))
     with _opened(Path(path)) as file:
+        if isinstance(file, Tiff) and suits_chunks(file):
+            return read_in_chunks(Path(path), file)
         return file.read()
 
 
@@ -74,15 +82,11 @@ def _opened(path: Path) -> Iterator[Picture | Tiff]:
         raise ValueError(
             f"{path} is not an image in one of these formats: {', '.join(_SIGNATURES)}."
         )
-    try:
-        file = Tiff(path) if format == "TIFF" else Picture(path, format)
-        with closing(file):
-            yield file
-    except MemoryError:
-        raise
-    except Exception as error:  # Each decoder has exceptions of its own for a damaged file.
-        cause = str(error).rstrip(".") or type(error).__name__
-        raise ValueError(f"{path} cannot be read as {format}: {cause}.") from error
+    with (
+        reading(path, format),
+        closing(Tiff(path) if format == "TIFF" else Picture(path, format)) as file,
+    ):
+        yield file
 
 
 def read_header(path: PathLike) -> tuple[tuple[int, ...], dict[str, object]]:

@@ -24,13 +24,30 @@ def read_pixel_size(tiff: Any, axes: str) -> dict[str, Any]:
         own = tiff.shaped_metadata[0]
         return {name: own[name] for name in ("spacing", "unit", "volume") if own.get(name)}
     sizes, unit = _from_ome(tiff) or _from_imagej(tiff, page) or _from_tags(page) or ({}, "")
+    return size_options({axis: (size, unit) for axis, size in sizes.items()}, axes)
+
+
+def size_options(stated: dict[str, tuple[float, str]], axes: str) -> dict[str, Any]:
+    """The same, from the size and unit that a file states for each of X, Y and Z."""
+    unit = stated["X"][1] if "X" in stated else ""
+    sizes = {axis: size * _ratio(own, unit) for axis, (size, own) in stated.items()}
     known = {axis: size for axis, size in sizes.items() if 0 < size < math.inf}
     for last in ("ZYX", "YX"):
         if axes.endswith(last) and known.keys() >= set(last):
             spacing = tuple(known[axis] for axis in last)
             volume = {"volume": True} if last == "ZYX" else {}
-            return {"spacing": spacing, "unit": _SPELLINGS.get(unit, unit), **volume}
+            return {"spacing": spacing, "unit": _SPELLINGS.get(unit, unit) or None, **volume}
     return {}
+
+
+def spelled_out(unit: str) -> str:
+    """A unit as OME-Zarr names it."""
+    short = _SPELLINGS.get(unit, unit)
+    return next((name for name in _SPELLINGS if _is_long_for(name, short)), short)
+
+
+def _is_long_for(name: str, short: str) -> bool:
+    return name.endswith("meter") and _SPELLINGS[name] == short
 
 
 def pixel_size_arguments(layout: Layout) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def save_result(result: Result, path: PathLike, placement: Mapping[str, Any] | N
     Parameters
     ----------
     result
-        What to save.
+        What to save. Lazy labels are computed, and must fit in memory.
     path
         A file whose name ends in ".ncc".
     placement
@@ -43,6 +43,7 @@ def save_result(result: Result, path: PathLike, placement: Mapping[str, Any] | N
     """
     if Path(path).suffix.lower() != RESULT_SUFFIX:
         raise ValueError(f"Cannot write {path}: the name of a result file ends in {RESULT_SUFFIX}.")
+    result = result.computed("A result file")
     content = {
         "file": FILE_KIND,
         "version": FORMAT_VERSION,

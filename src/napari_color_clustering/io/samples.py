@@ -1,5 +1,7 @@
 """From the samples that a file stores to the colors that a person sees. Channels come last."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -14,15 +16,39 @@ _MOST_COMPRESSION = 2000
 _ALWAYS_PLAUSIBLE = 1 << 28
 
 
+@contextmanager
+def reading(path: Path, format: str) -> Iterator[None]:
+    """Each decoder has exceptions of its own for a damaged file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise ValueError(f"{path} cannot be read as {format}: {cause}.") from error
+
+
 def require_plausible(path: Path, shape: tuple[int, ...], size: int, stored: int) -> None:
     """Refuse, before decoding, `size` bytes of samples that `stored` bytes or memory can't hold."""
-    declared = " × ".join(f"{length:,}" for length in shape)
+    require_stored(shape, size, stored)
+    require_room(path, shape, size)
+
+
+def require_room(path: Path, shape: tuple[int, ...], size: int) -> None:
+    what = f"Reading {path} ({spelled(shape)})"
+    require_memory(2 * size, what, "Crop it, or use a coarser level.")
+
+
+def require_stored(shape: tuple[int, ...], size: int, stored: int) -> None:
     if size > max(_ALWAYS_PLAUSIBLE, _MOST_COMPRESSION * stored):
         raise ValueError(
-            f"it declares {declared} values ({size / 1e9:,.1f} GB) in only {stored:,} bytes. "
+            f"it declares {spelled(shape)} values ({size / 1e9:,.1f} GB) in only {stored:,} bytes. "
             "If it is not damaged, open it with another library and pass the array"
         )
-    require_memory(2 * size, f"Reading {path} ({declared})", "Crop it, or use a coarser level.")
+
+
+def spelled(shape: tuple[int, ...]) -> str:
+    return " × ".join(f"{length:,}" for length in shape)
 
 
 def white_of(dtype: np.dtype) -> float:

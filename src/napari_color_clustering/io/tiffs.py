@@ -31,18 +31,18 @@ _JPEG = (6, 7, 33007, 34892)
 
 
 class Tiff:
-    """The first image of an open file, at full resolution. Only headers have been read.
+    """The first image of an open file, at one of its levels. Only headers have been read.
 
     `to_colors` works pixel by pixel, so it serves a chunk of `series` as well as the whole.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, level: int = 0) -> None:
         import tifffile
 
         self._path = path
         self._file = tifffile.TiffFile(path)
         try:
-            self._read_header()
+            self._read_header(level)
         except BaseException:
             self.close()
             raise
@@ -59,15 +59,20 @@ class Tiff:
 
     def read(self) -> ImageData:
         series = self.series
+        self.require_whole()
+        samples.require_room(self._path, series.shape, series.nbytes)
+        return ImageData(self.to_colors(series.asarray(maxworkers=thread_count())), self.options)
+
+    def require_whole(self) -> None:
+        series = self.series
         stored = self._path.stat().st_size * (len(series) if series.is_multifile else 1)
-        samples.require_plausible(self._path, series.shape, series.nbytes, stored)
+        samples.require_stored(series.shape, series.nbytes, stored)
         if series.kind == "ome" and any(page is None for page in series):
             raise ValueError("some of its planes are missing. Keep the files of a set together")
-        return ImageData(self.to_colors(series.asarray(maxworkers=thread_count())), self.options)
 
     def to_colors(self, stored: Array) -> Array:
         """Convert stored samples, which must span the whole axis of samples."""
-        page, kind, axis = self._page, self._kind, self._sample_axis
+        page, kind, axis = self._page, self._kind, self.sample_axis
         data = stored[..., None] if axis is None else np.moveaxis(stored, axis, -1)
         if kind != _Kind.PALETTE and isinstance(bits := page.bitspersample, int) and bits < 8:
             data = np.rint(np.arange(2**bits) * 255 / (2**bits - 1)).astype(np.uint8).take(data)
@@ -96,10 +101,10 @@ class Tiff:
             return samples.from_ycbcr(data)
         return samples.from_lab(data) if kind == _Kind.LAB else data
 
-    def _read_header(self) -> None:
+    def _read_header(self, level: int) -> None:
         if not self._file.series:
             raise ValueError("it holds no image")
-        self.series: Any = self._file.series[0]
+        self.series: Any = self._file.series[0].levels[level]
         self._page: Any = self.series.keyframe
         page = self._page
         if page.photometric not in set(_Kind):
@@ -118,11 +123,11 @@ class Tiff:
         has_alpha = first_extra in (_MULTIPLIED_ALPHA, _PLAIN_ALPHA) and not (is_gray and extra > 1)
         self._alpha = first_extra if has_alpha else 0
 
-        self._sample_axis = None
+        self.sample_axis = None
         if page.samplesperpixel > 1:
             stored_at = -len(page.shape) if self._planar else -1
-            self._sample_axis = axes.index("S") if "S" in axes else stored_at
-            del axes[self._sample_axis], shape[self._sample_axis]
+            self.sample_axis = axes.index("S") if "S" in axes else stored_at
+            del axes[self.sample_axis], shape[self.sample_axis]
         self.options: dict[str, Any] = {"rgb": has_alpha or not is_gray}
         if self.options["rgb"] or extra:
             shape.append(3 + has_alpha if self.options["rgb"] else page.samplesperpixel)
