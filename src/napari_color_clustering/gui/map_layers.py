@@ -34,8 +34,8 @@ class Map(NamedTuple):
 def make_map(result: Result, action: str) -> Map:
     if len(result.levels) > 1 and action != "objects":
         raise ValueError(
-            f"The {MAPS[action][0]} layer would have no coarser levels, so napari would compute all "
-            f"of it at once. Crop the image, or save result.{action}() from a script."
+            f"The {MAPS[action][0]} layer would have no coarser levels, so napari would compute "
+            f"all of it at once. Crop the image, or save result.{action}() from a script."
         )
     made = getattr(result, action)()
     if isinstance(made, Objects):

@@ -88,6 +88,8 @@ class ResultLayer:
         self._recorder, self._track = recorder, Track()
         self._states = [state]
         self._undone: list[Edit] = []
+        # The pixel size that the last state is measured with; None if it is to be set again.
+        self._sizes: dict[str, Any] | None = None
         self._features, self._colormap = layer.features.copy(), layer.colormap
         self._coloring = self._wanted_coloring()
         self._timer = QTimer(singleShot=True, interval=_RECOUNT_DELAY_MILLISECONDS)
@@ -210,7 +212,7 @@ class ResultLayer:
     def _begin(self) -> None:
         self._as_made = self.layer.name, self.placement
         self._first_sizes = self._layer_sizes()
-        self._sizes: dict[str, Any] | None = self._first_sizes
+        self._sizes = self._first_sizes
         self._measurer.cancel()
         if self.result.is_lazy:
             self.layer.editable = False

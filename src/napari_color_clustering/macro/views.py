@@ -36,7 +36,7 @@ def pick_channels(image: Any, channels: Sequence[int], of: int) -> ImageData:
         image = ImageData(stack_channels(image) if isinstance(image, list | tuple) else image)
         axis = next((axis for axis in (0, -1) if image.data.shape[axis] in (of, len(channels))), 0)
         if len(channels) == 1 and image.data.ndim <= 2:
-            return image
+            return ImageData(image.data)
     else:
         axis = image.options.get("channel_axis", -1 if image.options.get("rgb") else None)
         if axis is None and len(channels) == 1:
@@ -68,11 +68,10 @@ def default_pixel_size(image: Any, spacing: Sequence[float], unit: str | None = 
     unit
         The unit of `spacing`.
     """
-    if not isinstance(image, ImageData):
-        image = ImageData(image)
-    if image.options.get("spacing") is not None:
-        return image
-    return replace(image, options={**image.options, "spacing": spacing, "unit": unit})
+    known = image if isinstance(image, ImageData) else ImageData(image)
+    if known.options.get("spacing") is not None:
+        return known
+    return replace(known, options={**known.options, "spacing": spacing, "unit": unit})
 
 
 def with_pixel_size(
