@@ -92,7 +92,7 @@ def memberships(field, values, valid, spacing, sides):
     costs = class_costs(field, colors, neighbor_mean(colors, links, weights))
     evidence = (costs - costs.min(axis=-1, keepdims=True)) / field.fuzziness
     calm = neighbor_mean(np.ones((*valid.shape, 1)), links, weights, by_strength=True)
-    capped = np.minimum(evidence, 8 * calm**3)
+    capped = np.minimum(evidence, 12 * calm**3)
     cells = np.ix_(*(np.arange(n) // side for n, side in zip(valid.shape, sides, strict=True)))
     shares = cell_memberships(field, colors, capped, valid, spacing, sides)[cells]
     for _ in range(2):

@@ -17,7 +17,7 @@ from ..layout import Layout
 
 ROUNDS = 12
 # No pixel speaks against a class of cells by more than this, so a few odd ones cannot decide.
-MOST_EVIDENCE = 8.0
+MOST_EVIDENCE = 12.0
 # A cell is part of a rim if other classes hold this much of its neighbors, and this much of them
 # is not in the chief of those classes.
 RIM_RIVALS, RIM_SECOND_RIVAL = 0.45, 0.12

@@ -100,7 +100,7 @@ def search(
 def _descend(
     sample: Sample, start: Start, classes: int, gaussians: int, interaction: float
 ) -> Descent:
-    labels = _first_labels(sample, start, classes + start.surplus * min(max(classes, 3), 6))
+    labels = _first_labels(sample, start, classes + start.surplus * min(max(classes - 1, 3), 6))
     if start.plain:  # Equal Gaussians stay equal.
         moments = first_moments(sample, labels, 1).repeat(gaussians, axis=1) / gaussians
         descent = Descent(sample, moments, 0.0)
