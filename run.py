@@ -1,15 +1,18 @@
-"""Install this checkout into .venv, and run a task: demo, test [pytest arguments] or lint."""
+"""Install this checkout into .venv, and run a task: demo, test, lint or installs."""
 
+import itertools
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+XVFB = ["xvfb-run", "-a", "-s", "-screen 0 1600x1200x24"] if shutil.which("xvfb-run") else []
 # What Qt and OpenGL link to, and a display for machines that have none.
 DEBIAN_PACKAGES = [
     *("xvfb", "xauth", "libgl1", "libegl1", "libgl1-mesa-dri", "libglib2.0-0", "libfontconfig1"),
@@ -19,8 +22,8 @@ DEBIAN_PACKAGES = [
 ]
 
 
-def call(*command: object) -> None:
-    if status := subprocess.call([str(part) for part in command], cwd=ROOT):
+def call(*command: object, folder: Path | str = ROOT) -> None:
+    if status := subprocess.call([str(part) for part in command], cwd=folder):
         sys.exit(status)
 
 
@@ -61,8 +64,7 @@ def demo() -> None:
 def test(*arguments: str) -> None:
     install_system_libraries()
     install("all,test")
-    xvfb = ["xvfb-run", "-a", "-s", "-screen 0 1600x1200x24"] if shutil.which("xvfb-run") else []
-    call(*xvfb, PYTHON, "-m", "pytest", *arguments)
+    call(*XVFB, PYTHON, "-m", "pytest", *arguments)
 
 
 def lint() -> None:
@@ -72,8 +74,30 @@ def lint() -> None:
     call(PYTHON, "-m", "mypy")
 
 
+def installs(*only: str) -> None:
+    """Check each way to install, on each Qt binding, or only those that are named."""
+    install_system_libraries()
+    install("all,test")
+    with tempfile.TemporaryDirectory() as folder:
+        # This builds the sdist, and the wheel from that.
+        call(PYTHON, "-m", "build", "--outdir", folder)
+        sources = {
+            "wheel": next(Path(folder).glob("*.whl")),
+            "sdist": next(Path(folder).glob("*.tar.gz")),
+            "git": f"git+{ROOT.as_uri()}",
+        }
+        for kind, binding in itertools.product(sources, ("PyQt6", "PySide6")):
+            if set(only) <= {kind, binding}:
+                with tempfile.TemporaryDirectory() as fresh:
+                    venv.create(fresh, with_pip=True)
+                    python = fresh / PYTHON.relative_to(ENVIRONMENT)
+                    wanted = [sources[kind], f"napari[{binding.lower()}]"]
+                    call(python, "-m", "pip", "install", "--quiet", *wanted)
+                    call(*XVFB, python, ROOT / "tests/check_install.py", binding, folder=fresh)
+
+
 if __name__ == "__main__":
-    tasks = {"demo": demo, "test": test, "lint": lint}
+    tasks = {"demo": demo, "test": test, "lint": lint, "installs": installs}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     tasks[sys.argv[1]](*sys.argv[2:])

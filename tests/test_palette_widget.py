@@ -138,7 +138,7 @@ def test_each_export_writes_its_file(qtbot, palette, tmp_path, monkeypatch, titl
     monkeypatch.setattr(dialogs, "ask_save_path", lambda *_: path)
     palette.export(title)
     assert wait(qtbot, palette) == f"Saved {path}."
-    assert path.stat().st_size > 20
+    assert (path / "zarr.json" if path.is_dir() else path).stat().st_size > 20
 
 
 def test_a_layer_saves_and_reopens_whole(viewer, palette, layer, tmp_path, photo):

@@ -1,5 +1,6 @@
 import ast
 import inspect
+import os
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -63,3 +64,13 @@ def test_a_change_to_a_callee_is_never_served_from_the_cache(tmp_path):
         command = [sys.executable, "-B", "-c", "import outer; print(outer.outer())"]
         assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value
     assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    # numba is left with one place for its cache, a folder that the user names, and none is named.
+    environment = os.environ | {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": "",
+    }
+    code = "from napari_color_clustering.core.bits import *; print(count_ones(np.uint64(7)))"
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"3"

@@ -68,6 +68,10 @@ class Parameter:
     def kind(self) -> Kind:
         return self.kinds[0]
 
+    @property
+    def accepts(self) -> str:
+        return " or ".join(self._describe(kind) for kind in self.kinds)
+
     def check(self, value: Any) -> Any:
         """Return the value in plain Python types, or say what is wrong with it."""
         if (value is None and self.optional) or self.kind == "array":
@@ -75,8 +79,7 @@ class Parameter:
         for kind in self.kinds:
             if (plain := self._as(kind, value)) is not None:
                 return plain
-        wanted = " or ".join(self._describe(kind) for kind in self.kinds)
-        raise ValueError(f"{self.name} must be {wanted}, not {value!r:.80}.")
+        raise ValueError(f"{self.name} must be {self.accepts}, not {value!r:.80}.")
 
     def _as(self, kind: Kind, value: Any) -> Any:
         if kind == "bool":
@@ -105,7 +108,8 @@ class Parameter:
             return ("a whole number" if kind == "int" else "a number") + limits
         if kind == "choice":
             return "one of " + ", ".join(map(repr, self.choices))
-        return {"bool": "True or False", "text": "text"}.get(kind) or f"a list of {_LISTS[kind]}"
+        plain = {"bool": "True or False", "text": "text", "array": "an array"}
+        return plain.get(kind) or f"a list of {_LISTS[kind]}"
 
 
 def read_parameters(declaration: Callable[..., Any]) -> dict[str, Parameter]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, FileEdit
 
+from ..image_data import ImageData
 from ..io.models import load_model
 from ..io.palettes import read_palette
 from ..macro import steps
+from ..macro.views import default_pixel_size
 from ..methods.given_palette import palette_model
 from ..model import Model
 from ..options import SHARED
@@ -69,8 +70,16 @@ class ApplyForm(ImageForm):
             if self.mask.value is not None:
                 raise ValueError("A mask layer belongs to one image. Set the mask to none first.")
             model, options = self._model()[0], self.values()[1]
-            settings = repr((model.to_dict(), options))
-            run_on_folder(self.status, partial(model.apply, **options), settings)
+            layer = self.origin.value
+            layout = layer and self.session.results[layer].settled().result.layout
+            spacing = layout and layout.spacing and layout.spacing[-layout.neighbor_axes :]
+
+            def process(image: ImageData) -> Result:
+                sized = default_pixel_size(image, spacing, layout.unit) if spacing else image
+                return model.apply(sized, **options)
+
+            settings = repr((model.to_dict(), options, spacing and (spacing, layout.unit)))
+            run_on_folder(self.status, process, settings)
 
     def _model(self) -> tuple[Model, str]:
         if (layer := self.origin.value) is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..io import exports
 from ..io.results import RESULT_SUFFIX, save_result
@@ -33,17 +33,12 @@ EXPORTS = {
     "Table…": Export("table", (".csv",), exports.export_table),
     "Table per slice…": Export("slices", (".csv",), exports.export_table, (("slices", True),)),
     "Labels as TIFF…": Export("labels", (".tif", ".tiff"), exports.export_labels),
+    "Labels as OME-Zarr…": Export("labels", (".ome.zarr",), exports.export_labels),
     "Indexed PNG…": Export("indexed", (".png",), exports.export_png),
     "Repainted image…": Export("repainted", (".png", ".tif", ".tiff"), exports.export_image),
     "Palette for GIMP…": Export("palette", (".gpl",), exports.export_palette),
     "Palette as hex codes…": Export("palette", (".txt", ".hex"), exports.export_palette),
 }
-
-
-def _write(function: Callable[..., None], result: Result, *arguments: Any, **keywords: Any) -> None:
-    """A table in a file is exact, even if the one on show is still an estimate."""
-    exact = result.measured() if function is exports.export_table else result
-    function(exact, *arguments, **keywords)
 
 
 def export(session: Session, shown: ResultLayer, kind: Export, status: Status) -> None:
@@ -58,7 +53,7 @@ def export(session: Session, shown: ResultLayer, kind: Export, status: Status) -
     path = dialogs.ask_save_path(status.native, f"Save the {kind.name}", suggestion, kind.suffixes)
     if path is None:
         return
-    write = partial(_write, kind.function, state.result, path, **keywords)
+    write = partial(kind.function, state.result, path, **keywords)
     if kind.function is save_result:
         write = partial(write, stored_placement(shown.layer.name, shown.placement))
 

@@ -259,7 +259,9 @@ class PaletteWidget(Container[Any]):
         if shown := self.current:
             columns = {name: table[name] for name in table}
             swatches = to_hex(shown_colors(shown.result, shown.contrast))
-            self.rows.show_columns(columns, swatches, shown.hidden)
+            self.rows.show_columns(
+                columns, swatches, shown.hidden, shown.result.model.classes.targets
+            )
             self.table.resizeColumnsToContents()
             self._restore_selection()
 

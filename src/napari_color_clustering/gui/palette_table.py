@@ -29,12 +29,18 @@ class PaletteModel(QAbstractTableModel):
         self._unit = self._about = ""
         self._swatches: Sequence[str] = ()
         self._hidden: Collection[int] = ()
+        self._targets: Sequence[int] = ()
         self._rows: Array = np.empty(0, int)
         self._sorting = ("label", False)
 
     def show_columns(
-        self, columns: Mapping[str, Any], swatches: Sequence[str], hidden: Collection[int]
+        self,
+        columns: Mapping[str, Any],
+        swatches: Sequence[str],
+        hidden: Collection[int],
+        targets: Sequence[int] = (),
     ) -> None:
+        """`targets` are the labels that each class gives its pixels."""
         arrays = {
             name: np.array(values, object if isinstance(values, list) else None)
             for name, values in columns.items()
@@ -44,7 +50,12 @@ class PaletteModel(QAbstractTableModel):
         reshaped = list(arrays) != list(self.columns) or len(arrays["label"]) != len(self._rows)
         if reshaped:
             self.beginResetModel()
-        self.columns, self._swatches, self._hidden = arrays, swatches, hidden
+        self.columns, self._swatches, self._hidden, self._targets = (
+            arrays,
+            swatches,
+            hidden,
+            targets,
+        )
         self._unit = f" ({columns['unit'][0]})" if "unit" in columns else ""
         self._about = "≈ " * ("estimated" in columns)
         places = [name for name in arrays if name == "slice" or name.startswith("axis_")]
@@ -92,6 +103,11 @@ class PaletteModel(QAbstractTableModel):
     def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
         name, label = self._names[index.column()], self.label_at(index.row())
         value = self._value(index.row(), name)
+        target = self._targets[label - 1]
+        if role == Role.DisplayRole and name == "name" and target != label:
+            return f"(merged into {target})" if target else f"{value} (discarded)"
+        if role == Role.ForegroundRole and target != label:
+            return QColor(Qt.GlobalColor.gray).darker(115)
         if role in (Role.DisplayRole, Role.EditRole):
             return _formatted(name, value)
         if role == Role.TextAlignmentRole and not isinstance(value, str) and name != "label":
@@ -112,7 +128,7 @@ class PaletteModel(QAbstractTableModel):
         label = self.label_at(index.row())
         if role == Role.CheckStateRole:
             self.visibility_set.emit(label, Qt.CheckState(value) == Qt.CheckState.Checked)
-        elif value != self.data(index):
+        elif value != self.data(index, Role.EditRole):
             self.renamed.emit(label, str(value))
         return True
 
