@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 from timing import geometric_mean, image_paths, print_table, read_rgb, timed
 
-from napari_color_clustering.methods.gaussian_mrf import gmm_mrf
+from napari_color_clustering import gmm_mrf
 
 KINDS = ("noisy", "twotone", "grain", "mosaic")
 

@@ -12,9 +12,9 @@ from scipy.special import logsumexp, softmax
 from skimage.color import rgb2lab
 
 import napari_color_clustering as ncc
+from napari_color_clustering import gmm_mrf
 from napari_color_clustering.core.mrf_gaussians import add_up, estimate
 from napari_color_clustering.core.mrf_softmin import softmin
-from napari_color_clustering.methods.gaussian_mrf import gmm_mrf
 from napari_color_clustering.methods.mrf_tiles import sample_tiles
 from napari_color_clustering.options import Options
 from napari_color_clustering.pipeline import fit_model
@@ -89,6 +89,11 @@ def test_it_finds_regions_that_kmeans_misses(scene, truth, least):
 @may_lose_classes
 def test_grain_needs_the_interaction():
     assert accuracy(gmm_mrf(grain(HALVES), 2, interaction=0).labels, HALVES) < 0.9
+
+
+def test_a_small_patch_of_grain_in_white_noise():
+    truth = (regions((160, 160), 6, 14) > 0).astype(int)
+    assert accuracy(gmm_mrf(grain(truth), 2).labels, truth) > 0.98
 
 
 def test_smoothness_smooths_and_fuzziness_softens():

@@ -8,7 +8,7 @@ from sheet import save_sheet
 from skimage import data
 
 import napari_color_clustering as ncc
-from napari_color_clustering.methods.gaussian_mrf import gmm_mrf
+from napari_color_clustering import gmm_mrf
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 import mrf_scenes as scenes

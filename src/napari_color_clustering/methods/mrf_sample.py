@@ -24,11 +24,12 @@ _LEAST_FILL = 1 / 32
 _FLOORS = {"lab": (0.004, 0.01), "rgb": (0.0001, 0.01)}
 # An edge is a difference of this many times the usual one.
 _EDGE = 1.5
-# How much more pixels two apart differ than neighbors do: in white noise, and in photographs.
-_GROWTHS = (1.1, 1.3)
-# `Prior.redundancy` in photographs, and in white noise. There it is below 1, as a cell that lies
-# across a border wastes evidence, and small regions would be lost.
-_REDUNDANCIES = (4.0, 0.3)
+# How much more pixels differ at twice the distance: from 1 to 2 pixels, in white noise and in
+# anything blurred; and from 4 to 8, in a fine grain and in photographs.
+_NEAR_GROWTHS, _FAR_GROWTHS = (1.1, 1.3), (1.1, 1.17)
+# In white noise it is below 1: a cell that lies across a border wastes evidence, and small regions
+# would be lost.
+_NOISE_REDUNDANCY, _GRAIN_REDUNDANCY, _PHOTOGRAPH_REDUNDANCY = 0.3, 1.5, 4.0
 # A drawn pixel stands for at most this many times the redundancy. Beyond that, its noise would
 # outweigh the prior, and the classes would fit that noise.
 _MOST_WEIGHT = 4
@@ -91,13 +92,12 @@ def draw_sample(
     places = places[np.argsort(cells[places], kind="stable")]
     wanted = max(_PIXELS, _PIXELS * 3 // len(colors), int(occupied.sum()))
     chosen = places[_spread_out(len(places), wanted)]
-    near, far = (squared_gaps(grid, colors, valid, lag) for lag in (1, 2))
+    near, *far = (squared_gaps(grid, colors, valid, lag) for lag in (1, 2, 4, 8))
     fine, coarse = (
         _EDGE * max(math.sqrt(gaps.mean()), _FLOORS[space][0])
         for gaps in (near, squared_gaps(grid.cells, means, occupied, 1))
     )
-    whiteness = _whiteness(near, far)
-    redundancy = float(np.interp(whiteness, (0, 1), _REDUNDANCIES))
+    whiteness, redundancy = _shared_noise([near, *far])
     prior = Prior(smoothness, fuzziness, fine, coarse, redundancy)
     links = link(grid, colors, valid, prior.pixel_contrast)
     blocks = blocks_of(grid.size, len(colors))
@@ -134,12 +134,14 @@ def _least_spread(colors: Array, around: Array, space: Space) -> float:
     return max(floor, min(0.4 * quantum, 2 * float(noise)))
 
 
-def _whiteness(near: Array, far: Array) -> float:
-    """Pixels two apart differ no more than neighbors do, if the noise of each is its own."""
+def _shared_noise(gaps: list[Array]) -> tuple[float, float]:
+    """Whiteness and redundancy, from the squared gaps of pixels 1, 2, 4 and 8 apart."""
     # Logs, unlike squares, are hardly moved by the few pairs that lie across an edge.
-    small = 0.01 * float(near.mean()) + 1e-12
-    growth = math.exp((np.log(far + small).mean() - np.log(near + small).mean()) / 2)
-    return float(np.interp(growth, _GROWTHS, (1, 0)))
+    small = 0.01 * float(gaps[0].mean()) + 1e-12
+    near, _, far = np.exp(np.diff([np.log(squares + small).mean() for squares in gaps]) / 2)
+    whiteness = float(np.interp(near, _NEAR_GROWTHS, (1, 0)))
+    shared = np.interp(far, _FAR_GROWTHS, (_GRAIN_REDUNDANCY, _PHOTOGRAPH_REDUNDANCY))
+    return whiteness, float(whiteness * _NOISE_REDUNDANCY + (1 - whiteness) * shared)
 
 
 def _spread_out(length: int, most: int) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.blocks import map_blocks
-from ..core.boxes import Rule, split_boxes
 from ..core.lloyd import lloyd
 from ..core.mrf_gaussians import add_up, estimate
 from ..core.nearest import nearest
+from ..core.seeding import kmeans_plus_plus
 from .mrf_descent import Descent, first_moments
 from .mrf_field import cell_means
 from .mrf_sample import Sample
@@ -43,8 +43,8 @@ _FIRST, _BETWEEN, _LAST = 3, 1, 2
 # does. So a start is also charged for how much the look of its classes varies from place to place.
 _UNEVENNESS_CHARGE = 0.3
 _LEAST_UNEVENNESS = 0.02
-# In white noise the richer model must do better by this much a pixel. It can gain as much merely by
-# fitting the cells that lie across a border or a thin line.
+# In white noise the richer model must do better by this much a pixel. It can gain as much merely
+# by fitting the cells that lie across a border or a thin line.
 _RICH_CHARGE = 0.5
 _WINDOWS_CLUSTERED = 4096
 # Only the calling thread hears a cancel, so starts run side by side only while each is brief.
@@ -68,7 +68,8 @@ def search(
     def rank(descent: Descent, plain: bool) -> tuple[int, float]:
         found = descent.assess(interaction)
         charge = _UNEVENNESS_CHARGE * _unevenness(looks, found.labels)
-        charge += 0 if plain else _RICH_CHARGE * sample.whiteness**2
+        if not plain and not _has_grain(descent):
+            charge += _RICH_CHARGE * sample.whiteness**2
         return classes - found.firm_classes(), found.energy + charge / sample.prior.fuzziness
 
     def attempt(start: Start) -> Candidate:
@@ -126,7 +127,7 @@ def _first_labels(sample: Sample, start: Start, count: int) -> Array:
     points = features.astype(np.float64)
     few = np.ascontiguousarray(points[:, ::stride])
     weights = np.ones(few.shape[1])
-    centers = lloyd(few, weights, split_boxes(few, weights, count, Rule.GREEDY), 10, 0.01).centers
+    centers = lloyd(few, weights, kmeans_plus_plus(few, weights, count, 0), 10, 0.01).centers
     return nearest(points, centers)[0]
 
 
@@ -135,6 +136,18 @@ def _blurred(sample: Sample, values: Array, times: int) -> Array:
     for _ in range(times):
         values = (values + 2 * sample.cell_links.average(values, slice(0, values.shape[1]))) / 3
     return values.take(sample.cells, axis=1)
+
+
+def _has_grain(descent: Descent) -> bool:
+    """Whether neighbors predict some pixels far better than any Gaussian does without them.
+
+    In white noise they cannot: the noise is the limit of both.
+    """
+    fitted = estimate(descent.moments, descent.sample.floor)
+    sizes = descent.moments[..., -1, -1]
+    large = sizes >= min(0.02 * sizes.sum(), sizes.max())
+    alone, linked = (c[large].trace(0, 1, 2).min() for c in (fitted.covariances, fitted.residuals))
+    return bool(linked < alone / 2)
 
 
 def _unevenness(looks: Array, labels: Array) -> float:
