@@ -115,7 +115,7 @@ def tile_sides(
     The last axes are no shorter than `shortest`, unless the image is.
     """
     most = min(MOST_TILE, max(_MOST_TILE_BYTES // pixel_bytes, 1))
-    least = min(LEAST_TILE if least is None else min(least, LEAST_TILE), most // 2)
+    least = min(least or LEAST_TILE, LEAST_TILE, most // 2)
     floors = list(map(min, shape, (1,) * (len(shape) - len(shortest)) + shortest))
     sides = [
         min(side * -(-floor // side), length)

@@ -12,6 +12,7 @@ from ..core.arrays import Array
 from ..core.color_index import can_index
 from ..core.histogram import Histogram
 from ..limits import require_memory
+from .codes import add_counts, count_codes
 from .running import chained
 from .tiles import Index, Level, Tile, Tiles
 
@@ -29,23 +30,29 @@ class Counted(NamedTuple):
 
 def count_colors(level: Level, sample_size: int | None) -> Counted:
     """What `Pixels.histogram` gives."""
-    tiles, most = level.tiles(), None
-    if not can_index(level.dtype, level.layout.channels):
-        if sample_size is None:
-            require_memory(
-                level.size * (48 + 32 * level.layout.channels),
-                f"Counting every color of {level.size:,} pixels",
-                'Leave out mode="exact", or use a coarser level.',
-            )
-        else:
-            rows, total = _sample(tiles, level.layout.shape, sample_size)
-            weights = np.full(len(rows), total / max(len(rows), 1))
-            sample = distinct.merge([Histogram(rows, weights, np.empty(0, np.uint8), 1)])
-            if len(sample) > sample_size // 64 or level.size <= sample_size:
-                return Counted(sample, total <= sample_size)
-            most = _MOST_COLORS
+    tiles, channels, most = level.tiles(), level.layout.channels, None
+    if can_index(level.dtype, channels):
+        found = tiles.fold_batches(count_codes, add_counts, _STAGE)
+        colors = found.colors(level.dtype.newbyteorder("="), channels)
+        return Counted(_histogram_of(colors, found.counts), True)
+    if sample_size is None:
+        require_memory(
+            level.size * (48 + 32 * channels),
+            f"Counting every color of {level.size:,} pixels",
+            'Leave out mode="exact", or use a coarser level.',
+        )
+    else:
+        rows, total = _sample(tiles, level.layout.shape, sample_size)
+        sample = _histogram_of(rows, np.full(len(rows), total / max(len(rows), 1)))
+        if len(sample) > sample_size // 64 or level.size <= sample_size:
+            return Counted(sample, total <= sample_size)
+        most = _MOST_COLORS
     counted: Counted = tiles.fold(_count_tile, partial(_merge, most), _STAGE)
     return counted
+
+
+def _histogram_of(rows: Array, weights: Array) -> Histogram:
+    return distinct.merge([Histogram(rows, weights, np.empty(0, np.uint8), 1)])
 
 
 def _count_tile(tile: Tile) -> Counted:

@@ -1,7 +1,8 @@
 """A model at work on the tiles of an image. Everything here is sent to dask's workers."""
 
+import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -10,31 +11,50 @@ import numpy as np
 from .. import maps, tables
 from ..classifiers import ColorClassifier
 from ..core.arrays import Array
+from ..core.color_index import can_index
 from ..core.tally import Tally
 from ..labeling import label_and_measure, label_dtype, measure
 from ..model import Model
 from ..pixels import Pixels
 from ..ranges import UnitChange
 from ..result import Result, palette_for
+from .codes import recall_labels
 from .tiles import Level, Tile, Tiles
+
+
+class Order(NamedTuple):
+    """What a pass over the image is for."""
+
+    measure: bool
+    edits: Array | None = None
+    """The label that each one becomes, after it is measured."""
+    target: Any = None
+    """An array to write the labels to."""
+    keep: bool = False
+    """Whether to hand them back."""
 
 
 class Labeled(NamedTuple):
     """What a pass keeps of some tiles."""
 
-    sums: Tally
+    sums: Tally | None
     pieces: list[tuple[tuple[slice, ...], Array]]
 
 
 def joined(parts: Sequence[Labeled]) -> Labeled:
-    sums = reduce(Tally.plus, (part.sums for part in parts))
-    return Labeled(sums, [piece for part in parts for piece in part.pieces])
+    sums = [part.sums for part in parts if part.sums]
+    return Labeled(
+        reduce(Tally.plus, sums) if sums else None,
+        [piece for part in parts for piece in part.pieces],
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Labeler:
     model: Model
     units: UnitChange
+    key: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
+    """What a worker knows it by, from one task to the next."""
 
     @property
     def dtype(self) -> Any:
@@ -59,20 +79,31 @@ class Labeler:
         return label_and_measure(pixels, self.model.classifier, self.units, targets, palette)
 
     def labels(self, tile: Tile) -> Array:
-        return tile.trimmed(self.label_and_measure(tile.pixels)[0])
+        pixels, channels = tile.pixels, tile.pixels.layout.channels
+        by_color = isinstance(self.model.classifier, ColorClassifier)
+        if not (
+            by_color and can_index(pixels.rows.dtype, channels) and all(self.model.classes.targets)
+        ):
+            return tile.trimmed(self.label_and_measure(pixels)[0])
+        return tile.trimmed(
+            recall_labels(self.key, self.dtype, pixels, lambda new: self.label_and_measure(new)[0])
+        )
 
-    def tally(self, table: Array, target: Any, keep: bool, tile: Tile) -> Labeled:
-        """Measure a tile. `table[labels]` is written to `target`, if any, and kept if asked."""
+    def labels_and_sums(self, tile: Tile) -> tuple[Array, Tally]:
         labels, sums = self.label_and_measure(tile.pixels)
         own = tile.trimmed(labels)
         if own.size < labels.size:
             palette = palette_for(self.model, self.units)
             sums = measure(tile.own_pixels(), own.reshape(-1), palette)
-        if (table != np.arange(len(table))).any():
-            own = maps.look_up(table, own)
-        if target is not None:
-            target[tile.region] = own
-        return Labeled(sums, [(tile.region, own)] if keep else [])
+        return own, sums
+
+    def deliver(self, order: Order, tile: Tile) -> Labeled:
+        labels, sums = self.labels_and_sums(tile) if order.measure else (self.labels(tile), None)
+        if order.edits is not None:
+            labels = maps.look_up(order.edits, labels)
+        if order.target is not None:
+            order.target[tile.region] = labels
+        return Labeled(sums, [(tile.region, labels)] if order.keep else [])
 
     def plane_counts(self, tile: Tile) -> list[tuple[tuple[slice, ...], Array]]:
         return [(tile.region[:-2], tables.count_planes(self.labels(tile), self.model.n_clusters))]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ..pixels import Pixels
 from ..ranges import UnitChange
 from ..result import Result, palette_for, sample_labeled
 from .arrays import Dask
-from .labeler import Labeler, joined
+from .labeler import Labeler, Order, joined
 from .pyramid import Pyramid
 from .running import assembled, chained, inside_task
 from .tiles import Level, Tile, Tiles
@@ -66,7 +66,7 @@ class LazyResult(Result):
 
     @cached_property
     def sums(self) -> Tally:
-        sums = self.tallied if self.estimated else self.fitted.exact or self._pass()[0]
+        sums = self.tallied if self.estimated else cast("Tally", self.measured().fitted.exact)
         return sums.regrouped(np.array(self.model.classes.targets) - 1, self.fitted_palette)
 
     @cached_property
@@ -74,7 +74,7 @@ class LazyResult(Result):
         sums = self.sums
         # Unlike the other sums, this one cannot be carried over to a merged class's color.
         if np.isnan(sums.absolute).any() and not self.estimated:
-            work = partial(self._labeler.tally, np.arange(1), None, False)
+            work = partial(self._labeler.deliver, Order(measure=True))
             sums = self.fitted.tiles.fold(work, joined, "Measuring").sums
         return float(sums.absolute.sum() / max(sums.counts.sum(), 1))
 
@@ -105,7 +105,7 @@ class LazyResult(Result):
             f"{purpose}, for {self.labels.size:,} pixels,",
             "Crop the image, or write its labels with export_labels to an .ome.zarr folder.",
         )
-        labels = assembled(self._pass(keep=True)[1], self.labels.shape)
+        labels = assembled(self._pass(keep=True), self.labels.shape)
         state = {each.name: getattr(self, each.name) for each in fields(Result)}
         sums = self.measured().sums
         return replace(Result(**state), labels=labels, tallied=sums, estimated=False)
@@ -145,12 +145,14 @@ class LazyResult(Result):
     def _labeler(self) -> Labeler:
         return Labeler(self.model, self.units)
 
-    def _pass(self, target: Any = None, keep: bool = False) -> tuple[Tally, list[Any]]:
-        work = partial(self.fitted.labeler.tally, _table(self.model), target, keep)
-        stage = "Labeling" if keep or target is not None else "Measuring"
-        sums, pieces = self.fitted.tiles.fold(work, joined, stage)
-        self.fitted.exact = sums
-        return sums, pieces
+    def _pass(self, target: Any = None, keep: bool = False) -> list[Any]:
+        """Label every tile, and measure it unless the sums are known."""
+        fitted, wanted = self.fitted, keep or target is not None
+        order = Order(fitted.exact is None, _edits(self.model) if wanted else None, target, keep)
+        work = partial(fitted.labeler.deliver, order)
+        sums, pieces = fitted.tiles.fold(work, joined, "Labeling" if wanted else "Measuring")
+        fitted.exact = fitted.exact or sums
+        return list(pieces)
 
     def _regrouped(self, model: Model) -> Self:
         return replace(self, model=model, labels=_edited(self.fitted.labels[0], model))
@@ -233,9 +235,13 @@ def _table(model: Model) -> Array:
     return np.array([0, *model.classes.targets], label_dtype(model.n_clusters))
 
 
-def _edited(labels: Dask, model: Model) -> Dask:
+def _edits(model: Model) -> Array | None:
     table = _table(model)
-    if (table == np.arange(len(table))).all():
+    return None if (table == np.arange(len(table))).all() else table
+
+
+def _edited(labels: Dask, model: Model) -> Dask:
+    if (table := _edits(model)) is None:
         return labels
     return labels.map_blocks(
         partial(_look_up, table), meta=np.empty((0,) * labels.ndim, table.dtype)

@@ -6,18 +6,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, product
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.blocks import split
 from ..layout import Layout
 from ..options import Options
 from ..pixels import Pixels, read_pixels
 from .arrays import Dask, as_dask, mask_as_dask, recut, stored_sides, tile_sides
-from .running import Outcome, fold, inside_task
+from .running import Outcome, chained, fold, inside_task
 
 Index = tuple[int, ...]
+
+# The pixels in a batch of tiles, unless that would leave too few batches to share out.
+_BATCH, _LEAST_BATCHES = 1 << 24, 8
 
 
 class Tile(NamedTuple):
@@ -132,6 +137,15 @@ class _Grid:
             pixels = replace(pixels, layout=replace(self.layout, shape=data.shape[:-1]))
             return work(Tile(self.convert(pixels) if self.convert else pixels, region, tuple(own)))
 
+    def run_batch(
+        self, work: Callable[[Iterator[Pixels]], Outcome], indices: list[Index], *chunks: Array
+    ) -> Outcome:
+        each = len(chunks) // len(indices)
+        return work(
+            self.run(attrgetter("pixels"), *chunks[each * at : each * (at + 1)], block_id=index)
+            for at, index in enumerate(indices)
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
@@ -157,13 +171,28 @@ class Tiles:
         """Run `work` on every tile, or each work on its own tile, and join the outcomes."""
         works = work if isinstance(work, Mapping) else dict.fromkeys(self.indices(), work)
         jobs = [
-            (
-                partial(self.grid.run, each, block_id=index),
-                [(array.name, *index, 0) for array in self.arrays],
-            )
+            (partial(self.grid.run, each, block_id=index), self._keys(index))
             for index, each in works.items()
         ]
         return fold(self.arrays, jobs, join, stage)
+
+    def fold_batches(
+        self,
+        work: Callable[[Iterator[Pixels]], Outcome],
+        join: Callable[[Sequence[Outcome]], Outcome],
+        stage: str,
+    ) -> Outcome:
+        """The same for work that is dear to finish, and so takes several tiles at once."""
+        indices = list(self.indices())
+        size = max(min(_BATCH // math.prod(self.sides), len(indices) // _LEAST_BATCHES), 1)
+        jobs = [
+            (partial(self.grid.run_batch, work, batch), chained(list(map(self._keys, batch))))
+            for batch in (indices[part] for part in split(len(indices), size))
+        ]
+        return fold(self.arrays, jobs, join, stage)
+
+    def _keys(self, index: Index) -> list[Any]:
+        return [(array.name, *index, 0) for array in self.arrays]
 
     def map(self, work: Callable[[Tile], Array], dtype: Any, depth: int | None = None) -> Dask:
         """A lazy array of the labels' shape, with a last axis of length `depth` if one is given."""
