@@ -27,9 +27,12 @@ def is_chunked(image: Any) -> bool:
 
 
 def bare(array: Any) -> Any:
-    """The array inside an xarray. One that xarray opened without dask is left unread."""
-    if not hasattr(array, "dims"):
+    """The dask array inside an xarray, or one for the zarr that xarray has opened but not read."""
+    if not hasattr(array, "encoding"):
         return array
+    stored = array.encoding.get("preferred_chunks")
+    if array.chunks is None and stored and not getattr(array, "_in_memory", True):
+        array = array.chunk({axis: stored.get(axis, -1) for axis in array.dims})
     return array if array.chunks is None else array.data
 
 

@@ -56,7 +56,7 @@ def add_counts(parts: Sequence[CodeCounts]) -> CodeCounts:
     def add(one: CodeCounts, other: CodeCounts) -> CodeCounts:
         most = min(len(one.codes) + len(other.codes), _CODES)
         codes, counts = np.empty(most, np.uint32), np.empty(most, np.int64)
-        size = _merge(*map(read_only, (*one, *other)), codes, counts)
+        size = _merge(one.codes, one.counts, other.codes, other.counts, codes, counts)
         return CodeCounts(codes[:size], counts[:size])
 
     return reduce(add, parts)
@@ -68,7 +68,8 @@ def recall_labels(key: str, dtype: type, pixels: Pixels, label: Callable[[Pixels
     It must give no pixel 0, and always the same labels for one `key`. So threads need no lock: they
     can only write the same value twice.
     """
-    known, labels = _known_labels(key, dtype), np.empty(len(pixels.rows), dtype)
+    known = _known_labels(key, dtype)
+    labels: Array = np.empty(len(pixels.rows), dtype)
     if sum(_look_up(codes, known, labels[block]) for block, codes in _blocks(pixels)):
         new = np.flatnonzero(labels == 0)
         fresh = Pixels(read_only(pixels.rows.take(new, axis=0)), None, pixels.layout)

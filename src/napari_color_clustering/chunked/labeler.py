@@ -69,7 +69,7 @@ class Labeler:
         margin = -(-classifier.halo // step) * step
         # In a volume, wider tiles would not fit in memory; in a plane, narrower ones waste time.
         shortest = (margin * (1 if axes == 3 else 3),) * axes
-        sides = level.sides(None, shortest, 48 + 12 * self.model.n_clusters)
+        sides = level.sides(None, shortest, 24 + 6 * self.model.n_clusters)
         aligned = (-(-side // step) * step for side in sides[-axes:])
         return level.tiles((*sides[:-axes], *aligned), margin)
 
@@ -79,11 +79,12 @@ class Labeler:
         return label_and_measure(pixels, self.model.classifier, self.units, targets, palette)
 
     def labels(self, tile: Tile) -> Array:
-        pixels, channels = tile.pixels, tile.pixels.layout.channels
-        by_color = isinstance(self.model.classifier, ColorClassifier)
-        if not (
-            by_color and can_index(pixels.rows.dtype, channels) and all(self.model.classes.targets)
-        ):
+        pixels, classifier, targets = tile.pixels, self.model.classifier, self.model.classes.targets
+        if not isinstance(classifier, ColorClassifier):
+            return tile.trimmed(
+                classifier.label_pixels(pixels, self.units, np.array(targets, self.dtype))
+            )
+        if not (can_index(pixels.rows.dtype, pixels.layout.channels) and all(targets)):
             return tile.trimmed(self.label_and_measure(pixels)[0])
         return tile.trimmed(
             recall_labels(self.key, self.dtype, pixels, lambda new: self.label_and_measure(new)[0])

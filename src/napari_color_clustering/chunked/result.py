@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from .. import maps
+from .. import maps, tables
 from ..classes import Classes
 from ..classifiers import ColorClassifier
 from ..core.arrays import Array, read_only
@@ -24,6 +24,9 @@ from .labeler import Labeler, Order, joined
 from .pyramid import Pyramid
 from .running import assembled, chained, inside_task
 from .tiles import Level, Tile, Tiles
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _KEPT_SAMPLE = 1 << 14
 # Besides the image: the labels, their pieces, and the forest that finds specks.
@@ -64,18 +67,23 @@ class LazyResult(Result):
     def levels(self) -> list[Any]:
         return [self.labels, *(_edited(labels, self.model) for labels in self.fitted.labels[1:])]
 
-    @cached_property
+    # These may read the image. A cached_property would make all other results wait meanwhile.
+    @property
+    def table(self) -> "pd.DataFrame":
+        return tables.class_table(self)
+
+    @property
     def sums(self) -> Tally:
         sums = self.tallied if self.estimated else cast("Tally", self.measured().fitted.exact)
         return sums.regrouped(np.array(self.model.classes.targets) - 1, self.fitted_palette)
 
-    @cached_property
+    @property
     def mae(self) -> float:
         sums = self.sums
         # Unlike the other sums, this one cannot be carried over to a merged class's color.
         if np.isnan(sums.absolute).any() and not self.estimated:
             work = partial(self._labeler.deliver, Order(measure=True))
-            sums = self.fitted.tiles.fold(work, joined, "Measuring").sums
+            sums = cast("Tally", self.fitted.tiles.fold(work, joined, "Measuring").sums)
         return float(sums.absolute.sum() / max(sums.counts.sum(), 1))
 
     def quick(self) -> Self:

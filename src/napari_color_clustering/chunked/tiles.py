@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,16 +14,18 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.blocks import split
+from ..core.progress import stage
 from ..layout import Layout
 from ..options import Options
 from ..pixels import Pixels, read_pixels
 from .arrays import Dask, as_dask, mask_as_dask, recut, stored_sides, tile_sides
-from .running import Outcome, chained, fold, inside_task
+from .running import Job, Outcome, chained, fold, inside_task
 
 Index = tuple[int, ...]
 
 # The pixels in a batch of tiles, unless that would leave too few batches to share out.
 _BATCH, _LEAST_BATCHES = 1 << 24, 8
+_PATCH = 256
 
 
 class Tile(NamedTuple):
@@ -69,12 +72,10 @@ class Level:
         self, least: int | None = None, shortest: tuple[int, ...] = (), pixel_bytes: int = 1
     ) -> Index:
         """Those of a tile. See `tile_sides`."""
-        layout, stored = self.layout, list(stored_sides(self.array))
-        if layout.channel_axis is not None:
-            del stored[layout.channel_axis]
+        layout, stored = self.layout, self._stored_sides()
         pixel_bytes = max(pixel_bytes, self.dtype.itemsize * layout.channels)
         axes = layout.neighbor_axes
-        return tile_sides(layout.shape, tuple(stored), axes, pixel_bytes, least, shortest)
+        return tile_sides(layout.shape, stored, axes, pixel_bytes, least, shortest)
 
     def tiles(self, sides: Index | None = None, margin: int = 0) -> "Tiles":
         """Cut it up. The margin, along the axes that have neighbors, is no longer than a side."""
@@ -102,7 +103,15 @@ class Level:
             arrays = [da.overlap.overlap_internal(array, depths) for array in arrays]
         edges = tuple(tuple(accumulate(lengths, initial=0)) for lengths in chunks)
         margins = tuple(depths.get(axis, 0) for axis in range(len(sides)))
-        return Tiles(arrays, sides, _Grid(layout, edges, margins, self.convert))
+        are_linked = any(margins) or any(
+            side % stored and stored % side and max(side, stored) < length
+            for side, stored, length in zip(sides, self._stored_sides(), layout.shape, strict=True)
+        )
+        return Tiles(arrays, sides, _Grid(layout, edges, margins, self.convert), are_linked)
+
+    def _stored_sides(self) -> Index:
+        sides = enumerate(stored_sides(self.array))
+        return tuple(side for axis, side in sides if axis != self.layout.channel_axis)
 
 
 @dataclass(frozen=True)
@@ -141,10 +150,8 @@ class _Grid:
         self, work: Callable[[Iterator[Pixels]], Outcome], indices: list[Index], *chunks: Array
     ) -> Outcome:
         each = len(chunks) // len(indices)
-        return work(
-            self.run(attrgetter("pixels"), *chunks[each * at : each * (at + 1)], block_id=index)
-            for at, index in enumerate(indices)
-        )
+        read = (partial(self.run, attrgetter("pixels"), block_id=index) for index in indices)
+        return work(one(*chunks[each * at : each * (at + 1)]) for at, one in enumerate(read))
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +160,8 @@ class Tiles:
     """The image with its channels last, and the mask if there is one. A chunk is a tile."""
     sides: Index
     grid: _Grid
+    are_linked: bool
+    """Whether tiles share stored chunks with their neighbors, on and on across the image."""
 
     @property
     def counts(self) -> Index:
@@ -166,30 +175,58 @@ class Tiles:
         self,
         work: Callable[[Tile], Outcome] | Mapping[Index, Callable[[Tile], Outcome]],
         join: Callable[[Sequence[Outcome]], Outcome],
-        stage: str,
+        name: str,
     ) -> Outcome:
         """Run `work` on every tile, or each work on its own tile, and join the outcomes."""
         works = work if isinstance(work, Mapping) else dict.fromkeys(self.indices(), work)
-        jobs = [
-            (partial(self.grid.run, each, block_id=index), self._keys(index))
-            for index, each in works.items()
-        ]
-        return fold(self.arrays, jobs, join, stage)
+
+        def jobs(indices: list[Index]) -> list[Job[Outcome]]:
+            return [
+                (partial(self.grid.run, works[at], block_id=at), self._keys(at)) for at in indices
+            ]
+
+        return self._in_waves(list(works), jobs, join, name)
 
     def fold_batches(
         self,
         work: Callable[[Iterator[Pixels]], Outcome],
         join: Callable[[Sequence[Outcome]], Outcome],
-        stage: str,
+        name: str,
     ) -> Outcome:
         """The same for work that is dear to finish, and so takes several tiles at once."""
-        indices = list(self.indices())
-        size = max(min(_BATCH // math.prod(self.sides), len(indices) // _LEAST_BATCHES), 1)
-        jobs = [
-            (partial(self.grid.run_batch, work, batch), chained(list(map(self._keys, batch))))
-            for batch in (indices[part] for part in split(len(indices), size))
-        ]
-        return fold(self.arrays, jobs, join, stage)
+
+        def jobs(indices: list[Index]) -> list[Job[Outcome]]:
+            size = max(min(_BATCH // math.prod(self.sides), len(indices) // _LEAST_BATCHES), 1)
+            return [
+                (partial(self.grid.run_batch, work, batch), chained(list(map(self._keys, batch))))
+                for batch in (indices[part] for part in split(len(indices), size))
+            ]
+
+        return self._in_waves(list(self.indices()), jobs, join, name)
+
+    def _in_waves(
+        self,
+        indices: list[Index],
+        jobs: Callable[[list[Index]], list[Job[Outcome]]],
+        join: Callable[[Sequence[Outcome]], Outcome],
+        name: str,
+    ) -> Outcome:
+        """dask keeps a chunk until all its tiles are done: for linked tiles, whole rows of them.
+
+        So those go a patch at a time, and the chunks around a patch are read again.
+        """
+        axes, waves = self.grid.layout.neighbor_axes, defaultdict(list)
+        by_patch = self.are_linked and len(indices) > _PATCH
+        side = round(_PATCH ** (1 / axes))
+        for index in indices:
+            waves[tuple(at // side for at in index[-axes:]) if by_patch else ()].append(index)
+        outcomes: list[Outcome] = []
+        done = 0
+        for wave in waves.values():
+            with stage(name, done / len(indices), (done := done + len(wave)) / len(indices)):
+                outcomes.append(fold(self.arrays, jobs(wave), join, name))
+            outcomes = [join(outcomes)] if len(outcomes) > 1 else outcomes
+        return outcomes[0]
 
     def _keys(self, index: Index) -> list[Any]:
         return [(array.name, *index, 0) for array in self.arrays]
