@@ -1,5 +1,6 @@
 import threading
 import tracemalloc
+import weakref
 from types import SimpleNamespace
 
 import dask
@@ -17,7 +18,7 @@ from skimage import data
 
 import napari_color_clustering as ncc
 from napari_color_clustering import source
-from napari_color_clustering.chunked import colors, windows
+from napari_color_clustering.chunked import colors, tiles, windows
 from napari_color_clustering.classifiers import NearestCenter
 from napari_color_clustering.core.blocks import thread_count
 from napari_color_clustering.methods import METHODS
@@ -88,7 +89,7 @@ def test_8_bit_color_gives_the_answer_of_memory_whatever_the_chunks(name, scene)
 
 @pytest.mark.filterwarnings("ignore::napari_color_clustering.ClusteringWarning")
 @settings(max_examples=40)
-@given(scene=scenes(["gray", "rgb", "rgba", "channels"], ["u1", ">u2", "i4", "f4"]))
+@given(scene=scenes(["gray", "rgb", "rgba", "channels"], ["u1", "i1", ">u2", "i4", "f4"]))
 def test_sampled_data_gives_the_answer_of_memory_whatever_the_chunks(scene):
     image, options, lazy, lazy_options = scene
     with small_tiles(100, 600), pytest.MonkeyPatch.context() as patch:
@@ -146,6 +147,12 @@ def test_the_mrf_finds_a_small_region(by, monkeypatch):
     assert result.quick().counts.sum() == pytest.approx(3600, abs=2)
 
 
+def through_xarray(image):
+    store = zarr.storage.MemoryStore()
+    xr.DataArray(image, name="image").to_zarr(store, consolidated=False)
+    return xr.open_zarr(store, chunks=None, consolidated=False).image
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -153,10 +160,11 @@ def test_the_mrf_finds_a_small_region(by, monkeypatch):
         lambda image: zarr.create_array({}, data=image, chunks=(3, 16, 16), shards=(3, 64, 64)),
         lambda image: da.from_array(image, -1),
         lambda image: xr.DataArray(image).chunk(50),
+        through_xarray,
         lambda image: ncc.ImageData(zarr.array(image)),
         lambda image: [da.from_array(image[0], 30), zarr.array(image[1]), image[2]],
     ],
-    ids=["tiny", "sharded", "one chunk", "xarray", "ImageData", "list"],
+    ids=["tiny", "sharded", "one chunk", "xarray", "xarray of zarr", "ImageData", "list"],
 )
 def test_every_container(wrap, photo):
     image = np.moveaxis(photo, -1, 0)
@@ -307,6 +315,23 @@ def test_kernels_are_serial_inside_tasks(photo, monkeypatch):
     with ncc.threads(4):
         result.labels.compute(scheduler="sync")
     assert counts == {1}
+
+
+def test_tiles_with_margins_do_not_hold_whole_rows_of_chunks(monkeypatch):
+    monkeypatch.setattr(tiles, "_PATCH", 9)
+    image, alive, most = COFFEE[:400, :560], [], []
+
+    def fresh(chunk):
+        chunk = chunk.copy()
+        alive.append(weakref.ref(chunk))
+        most.append(sum(one() is not None for one in alive))
+        return chunk
+
+    lazy = da.from_array(image, (40, 40, 3)).map_blocks(fresh, meta=image[:0, :0])
+    with ncc.threads(1):
+        result = ncc.density_peaks(lazy)
+    assert max(most) <= 16
+    assert_same(result, ncc.density_peaks(image))
 
 
 @pytest.mark.parametrize("name", ["kmeans", "density_peaks"])

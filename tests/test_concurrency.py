@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -14,8 +15,10 @@ import tifffile
 import zarr
 from distributed import Client, LocalCluster
 from skimage import data
+from typer.testing import CliRunner
 
 import napari_color_clustering as ncc
+from napari_color_clustering import cli
 
 # Several tiles of the usual size, which is what other processes use.
 LARGE = np.tile(data.coffee(), (6, 5, 1))
@@ -27,6 +30,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 from skimage import data
+from typer.testing import CliRunner
 
 import napari_color_clustering as ncc
 
@@ -132,6 +136,17 @@ def test_the_command_works_on_the_schedulers_workers(cluster, tmp_path):
     np.testing.assert_array_equal(
         zarr.open_array(tmp_path / "a-labels.ome.zarr/0")[:], whole.labels
     )
+
+
+def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr(cli, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = "tcp://{}:{}".format(*deaf.getsockname())
+        arguments = ["kmeans", "a.png", "--out", str(tmp_path / "out"), "--scheduler", address]
+        outcome = CliRunner().invoke(cli.build_app(), arguments)
+    assert outcome.exit_code == 2
+    assert f"No dask scheduler answers at {address}" in outcome.output
 
 
 def test_cancel_on_a_cluster(cluster):
