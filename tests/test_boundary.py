@@ -1,11 +1,14 @@
 """Axes, dtypes, ranges and bad input."""
 
+import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 import xarray
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage import data, img_as_float32, img_as_float64, img_as_uint
+from skimage.filters import gaussian
 
 import napari_color_clustering as ncc
 from napari_color_clustering.methods import METHODS
@@ -191,3 +194,57 @@ def test_a_model_refuses_an_image_that_does_not_suit(fitted, other, cause):
 def test_a_model_names_both_channel_counts():
     with pytest.raises(ValueError, match=r"5 measured channels.*6 measured channels"):
         ncc.kmeans(bands(5), 3, channel_axis=-1).model.apply(bands(6))
+
+
+def sparse_field(cells, dtype):
+    field = np.random.default_rng(cells).poisson(5, (512, 512)).astype(dtype)
+    field[:cells, :8], field[200 : 200 + cells, :8] = 1000, 3000
+    return field
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_fields_of_few_and_many_cells_share_a_model(dtype):
+    few, many = sparse_field(8, dtype), sparse_field(150, dtype)
+    for model in (ncc.fit(fields, n_clusters=3) for fields in ([few], [many], [few, many])):
+        assert model.apply(few).counts[1:].tolist() == [64, 64]
+        assert model.apply(many).counts[1:].tolist() == [1200, 1200]
+        assert len(set(model.hex)) == 3
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("background", [0, 100])
+def test_white_is_judged_from_the_whole_image(photo, background, chunked):
+    wide = np.full((1024, 4096, 3), background, np.uint16)
+    wide[600:728, 300:400] = img_as_uint(photo)
+    image, result = da.from_array(wide, (128, 128, 3)) if chunked else wide, ncc.kmeans(photo)
+    np.testing.assert_array_equal(result.model.apply(image).labels[600:728, 300:400], result.labels)
+    assert ncc.kmeans(image).model.apply(image).value_range == (0, 65535)
+
+
+def test_a_guessed_white_is_noted_and_an_unclear_one_refused(photo):
+    model = ncc.kmeans(photo).model
+    assert "White was taken to be 255" in model.apply(photo.astype("u2")).notes[0]
+    assert not model.apply(img_as_uint(photo)).notes
+    with pytest.raises(ValueError, match="value_range"):
+        model.apply(photo / 50)
+
+
+def test_no_data_marks_are_left_out():
+    image = bands(1)[..., 0]
+    image[:4] = np.finfo(float).min
+    np.testing.assert_array_equal(ncc.kmeans(image, 3).labels[2:, 0], [0, 0, *TRUTH[4:, 0] + 1])
+
+
+def test_density_peaks_finds_puncta():
+    generator, glow = np.random.default_rng(0), np.zeros((256, 256))
+    glow[*generator.integers(10, 246, (2, 25))] = generator.uniform(1500, 6000, 25)
+    image = np.dstack([generator.poisson(1 + gaussian(glow, 2)).clip(max=255).astype("u1")] * 3)
+    labels = ncc.density_peaks(image).labels
+    assert (labels[glow > 3000] > 1).all()
+    assert (labels == 1).mean() > 0.95
+
+
+def test_one_row_of_labels_exports(tmp_path):
+    result = ncc.kmeans(np.arange(50.0), 3)
+    ncc.export_labels(result, tmp_path / "row.tif")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "row.tif").ravel(), result.labels)

@@ -25,10 +25,18 @@ def blocks(page, language):
 def workplace(tmp_path, monkeypatch, photo):
     """A folder with the files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    for name in ["slides/001.png", "slides/002.tif", "photos/a.jpg", "day1/a.png", "day2/a.png"]:
+    for name in [
+        "slides/001.png",
+        "slides/002.tif",
+        "photos/a.jpg",
+        "day1/a.png",
+        "day2/a.png",
+        "carpets/a.png",
+    ]:
         Path(name).parent.mkdir(exist_ok=True)
         Image.fromarray(photo).save(name)
     Image.fromarray(photo).save("carpet.jpg")
+    Path("yarn.gpl").write_text("GIMP Palette\n255 255 255 snow\n0 0 0 coal\n")
     sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
     tifffile.imwrite("section.ome.tif", photo, metadata=sizes)
     Path("yarn.csv").write_text("name,hex\nsnow,#ffffff\ncoal,#000000\n")

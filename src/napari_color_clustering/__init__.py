@@ -6,10 +6,10 @@ from .core.blocks import threads
 from .core.progress import Cancelled, progress
 from .image_data import ImageData
 from .io.exports import export_image, export_labels, export_palette, export_png, export_table
-from .io.images import read_image
+from .io.images import napari_misreads, read_image
 from .io.models import load_model
 from .io.palettes import Palette, read_palette
-from .io.results import load_result, save_result
+from .io.results import load_placement, load_result, save_result
 from .launch import run_macro
 from .macro.handwork import load_mask, replay_strokes
 from .macro.views import default_pixel_size, pick_channels, with_pixel_size
@@ -52,7 +52,9 @@ __all__ = [
     "kmeans",
     "load_mask",
     "load_model",
+    "load_placement",
     "load_result",
+    "napari_misreads",
     "output_path",
     "palette_model",
     "pick_channels",

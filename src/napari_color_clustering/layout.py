@@ -1,8 +1,8 @@
 """Which axes of an image are space, and which one is color."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -87,6 +87,31 @@ def find_layout(
         spacing=full_spacing(options, len(shape)),
         unit=options.unit,
     )
+
+
+def stacked_shape(channels: Sequence[Any]) -> tuple[int, ...]:
+    """The shape of an image that is given as a list of channels."""
+    if len(shapes := {np.shape(channel) for channel in channels}) > 1:
+        raise ValueError(f"The channels must have one shape, but they have {sorted(shapes)}.")
+    return (len(channels), *next(iter(shapes), ()))
+
+
+def require_mask(own: tuple[int, ...], dtype: np.dtype, shapes: list[tuple[int, ...]]) -> None:
+    """Refuse a mask that does not suit an image whose levels have labels of these shapes."""
+    if dtype.kind not in "buif":
+        raise TypeError(f"The mask must hold booleans or numbers, not {dtype}.")
+    whole = shapes[0]
+    suits = any(own == shape[-len(own) :] for shape in shapes)
+    if len(shapes) > 1 and 2 <= len(own) <= len(whole) and 0 not in own:
+        (rows, columns), (height, width) = own[-2:], whole[-2:]
+        same_aspect = abs(rows * width - columns * height) <= height + width
+        suits |= same_aspect and any(own[:-2] == shape[-len(own) : -2] for shape in shapes)
+    if len(own) < min(len(whole), 2) or not suits:
+        coarser = " or a coarser one of the same proportions," if len(shapes) > 1 else ""
+        raise ValueError(
+            f"The mask has shape {own}, but the image's pixels have shape {whole}. "
+            f"Give it that shape,{coarser} without a channel axis."
+        )
 
 
 def full_spacing(options: Options, axes: int) -> tuple[float, ...] | None:

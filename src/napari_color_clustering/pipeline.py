@@ -1,7 +1,9 @@
 """The path that every method takes: image, pixels, fit, model, labels, result."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +17,11 @@ from .core.arrays import Array
 from .core.regions import absorb_specks
 from .image_data import ImageData, unwrap
 from .labeling import label_and_measure, label_dtype
+from .layout import stacked_shape
 from .model import Model
 from .options import Options, check_options
 from .pixels import Pixels, read_pixels
-from .ranges import UnitChange, reconcile
+from .ranges import UnitChange, reconcile, with_room_for
 from .result import Result, palette_for
 from .source import Source
 
@@ -46,9 +49,8 @@ def fit_model(
     found = fit(source, **parameters)
     options = {option: getattr(source.options, option) for option in REMEMBERED}
     classes = Classes.unedited(len(found.palette))
-    model = Model(
-        name, parameters, options, source.format, found.classifier, found.palette, classes
-    )
+    format = with_room_for(found.palette, source.format)
+    model = Model(name, parameters, options, format, found.classifier, found.palette, classes)
     return model, found
 
 
@@ -103,14 +105,25 @@ def apply_model(model: Model, image: Any, arguments: Mapping[str, Any]) -> Resul
     given = {name: value for name, value in arguments.items() if value is not None}
     options = check_options(_defaults(model, _shape_of(array), given) | given)
     opened = open_image(image, options)
-    units = reconcile(opened.own_format(options), model.format, options.value_range is not None)
-    return _with_corner(_label(model, opened, units, options), image)
+    units = _units(model, opened, options)
+    return _with_corner(replace(_label(model, opened, units, options), notes=units.notes), image)
+
+
+def _units(model: Model, image: Pixels | Pyramid, options: Options) -> UnitChange:
+    found = image.own_format(options)
+    given = options.value_range is not None
+    judge = partial(reconcile, model=model.format, range_given=given, palette=model.palette)
+    if isinstance(image, Pyramid) and str(found) == str(model.format):
+        # A few chunks can confirm the usual, but they may be all background.
+        with suppress(ValueError):
+            if not (units := judge(found)).guessed:
+                return units
+        found = image.whole_format(options)
+    return judge(found)
 
 
 def _shape_of(image: Any) -> tuple[int, ...]:
-    if isinstance(image, list | tuple) and image:
-        return (len(image), *_shape_of(image[0]))
-    return tuple(np.shape(image))
+    return stacked_shape(image) if isinstance(image, list | tuple) else tuple(np.shape(image))
 
 
 def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from .core.blocks import map_blocks, split
 from .core.color_index import ColorIndex, can_index
 from .core.histogram import Histogram
 from .formats import ColorFormat
-from .layout import Layout, find_layout
+from .layout import Layout, find_layout, require_mask, stacked_shape
 from .limits import require_memory
 from .options import Options
 from .ranges import find_format
 
 _BLOCK = 1 << 18
 _FORMAT_SAMPLE = 1 << 14
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Pixels:
             return self.index.histogram
         if sample_size is not None:
             sample = distinct.count_sample(self.colors, self.valid, sample_size)
-            if len(sample) > sample_size // 64 or len(self.rows) <= sample_size:
+            if not repeats_much(sample, sample_size) or len(self.rows) <= sample_size:
                 return sample
         return distinct.count_all(self.colors, self.valid)
 
@@ -66,6 +67,11 @@ class Pixels:
 
     def without_index(self) -> "Pixels":
         return replace(self)
+
+
+def repeats_much(sample: Histogram, size: int) -> bool:
+    """Whether a sample of this size has so few colors that all pixels can be counted."""
+    return len(sample) <= size // 64
 
 
 def read_pixels(image: Any, options: Options) -> Pixels:
@@ -92,8 +98,8 @@ def read_pixels(image: Any, options: Options) -> Pixels:
 
 
 def _as_array(image: Any) -> Array:
-    if isinstance(image, list | tuple) and len(shapes := {np.shape(part) for part in image}) > 1:
-        raise ValueError(f"The channels must have one shape, but they have {sorted(shapes)}.")
+    if isinstance(image, list | tuple):
+        stacked_shape(image)
     if isinstance(image, str) or hasattr(image, "__fspath__"):
         raise TypeError(f"The image must be an array, but {str(image)!r} is a path. Read it first.")
     if not isinstance(image, np.ndarray) and isinstance(getattr(image, "nbytes", None), int):
@@ -110,15 +116,15 @@ def _as_rows(array: Array, layout: Layout) -> Array:
 
 def _mask_rows(mask: Any, shape: tuple[int, ...]) -> Array:
     array = np.asarray(mask)
-    if array.dtype.kind not in "buif":
-        raise TypeError(f"The mask must hold booleans or numbers, not {array.dtype}.")
-    if array.ndim < min(len(shape), 2) or array.shape != shape[-array.ndim :]:
-        raise ValueError(
-            f"The mask has shape {array.shape}, but the image's pixels have shape {shape}. "
-            "Give it that shape, without a channel axis."
-        )
+    require_mask(array.shape, array.dtype, [shape])
     inside = array if array.dtype == bool else (array != 0) & (array == array)
     return np.ascontiguousarray(np.broadcast_to(inside, shape)).reshape(-1)
+
+
+def _is_number(values: Array) -> Array:
+    """Finite, and not one of the extremes that mark missing data, whose squares overflow."""
+    finite: Array = np.isfinite(values) if values.itemsize < 8 else np.abs(values) < _LARGEST
+    return finite
 
 
 def _usable(rows: Array, alpha: bool) -> list[Array]:
@@ -127,7 +133,7 @@ def _usable(rows: Array, alpha: bool) -> list[Array]:
     def test(block: slice) -> Array | None:
         part = rows[block]
         usable: Any = part[:, 3] > 0 if alpha else None
-        if part.dtype.kind == "f" and not (finite := np.isfinite(part)).all():
+        if part.dtype.kind == "f" and not (finite := _is_number(part)).all():
             usable = finite.all(axis=1) if usable is None else usable & finite.all(axis=1)
         return None if usable is None or usable.all() else usable
 

@@ -12,8 +12,8 @@ from .options import Options
 
 WeightedColors = Callable[[], tuple[Array, Array]]
 
-_PROBE = 4096
-_TRIMMED_SHARE = 0.005
+_PROBE = 1 << 14
+_TRIMMED_SHARE = 0.001
 # Each white, and how far past it a filter may have pushed the bulk of float data.
 _WHITES = ((1.0, 2.0), (255.0, 1.3), (4095.0, 1.3), (65535.0, 1.3))
 _UNDERSHOOT = 0.3
@@ -76,7 +76,9 @@ def _usual_range(dtype: np.dtype, low: float, high: float) -> tuple[float, float
     floats = dtype.kind == "f"
     for white, overshoot in _WHITES if floats else _WHITES[1:]:
         if high <= white * (overshoot if floats else 1):
-            return (0.0, white) if low >= -_UNDERSHOOT * white else None
+            # Floats that reach 5 are far past 1, and yet would be black against 255.
+            lost = floats and white == 255 and high < white / 16
+            return None if lost or low < -_UNDERSHOOT * white else (0.0, white)
     return None
 
 
@@ -86,6 +88,15 @@ class UnitChange:
 
     image: ColorFormat
     model: ColorFormat
+    guessed: bool = False
+    """Whether the image's white was judged from its values, where another is more usual."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (self.guessed and self.image.value_range and _reach(self.image)):
+            return ()
+        white = self.image.value_range[1]
+        return (f"White was taken to be {white:g}. If the image is only dark, pass value_range.",)
 
     @property
     def rescales(self) -> bool:
@@ -106,8 +117,13 @@ class UnitChange:
         return self.image.from_levels(self.model.to_levels(colors)) if self.rescales else colors
 
 
-def reconcile(found: ColorFormat, model: ColorFormat, range_given: bool) -> UnitChange:
-    """Decide how a model reads an image whose own format is `found`, or refuse it."""
+def reconcile(
+    found: ColorFormat, model: ColorFormat, range_given: bool, palette: Array | None = None
+) -> UnitChange:
+    """Decide how a model reads an image whose own format is `found`, or refuse it.
+
+    Without a `palette`, `model` is only the format of another image, which says less.
+    """
     if (found.kind, found.channels) != (model.kind, model.channels):
         raise ValueError(
             f"The model is for {model}, but the image is {found}. "
@@ -115,8 +131,8 @@ def reconcile(found: ColorFormat, model: ColorFormat, range_given: bool) -> Unit
         )
     if model.has_color and (range_given or found.dtype != model.dtype):
         found.require_color(f"Applying a model of {model.dtype} colors to {found.dtype}")
-        return UnitChange(found, model)
-    if not range_given and _plainly_differs(found, model):
+        return UnitChange(found, model, guessed=not range_given and not _has_full_range(found))
+    if not range_given and _plainly_differs(found, model, palette):
         raise ValueError(
             f"The model was fitted on {model.dtype} values up to {_reach(model):.4g}, but this "
             f"{found.dtype} image reaches {_reach(found):.4g}: it seems to be on another scale. "
@@ -129,19 +145,47 @@ def reconcile(found: ColorFormat, model: ColorFormat, range_given: bool) -> Unit
     return UnitChange(replace(model, dtype=found.dtype), model)
 
 
+def with_room_for(palette: Array, format: ColorFormat) -> ColorFormat:
+    """Widen the range on show if several classes lie past the bulk, as sparse cells do."""
+    if format.value_range is not None or len(palette) < 2:
+        return format
+    second, first = np.sort(palette.astype(np.float64), axis=0)[-2:]
+    # A class far above even the second is a hot pixel's, and would leave all the others black.
+    highs = np.where(second > format.highs, np.minimum(first, 4 * np.abs(second)), format.highs)
+    return replace(format, highs=tuple(highs.tolist()))
+
+
+def _has_full_range(format: ColorFormat) -> bool:
+    """Whether white is what the dtype usually has, and so no guess."""
+    dtype = np.dtype(format.dtype)
+    usual = np.iinfo(dtype).max if dtype.kind in "iu" else 1
+    return format.value_range == (0, usual) and (dtype == np.uint8 or _reach(format) > 0)
+
+
 def _reach(format: ColorFormat) -> float:
     return max(map(abs, format.lows + format.highs))
 
 
-def _plainly_differs(found: ColorFormat, model: ColorFormat) -> bool:
-    if _reach(found) == 0 or found.dtype == model.dtype == "uint8":
+def _plainly_differs(found: ColorFormat, model: ColorFormat, palette: Array | None) -> bool:
+    own, fitted, same_dtype = _reach(found), _reach(model), found.dtype == model.dtype
+    if own == 0 or found.dtype == model.dtype == "uint8":
         return False
     if model.has_color and model.value_range:
         # Past white, or so dark that it would fill a smaller range: 12 bits against 16, say.
         white = model.value_range[1]
-        dark = _reach(found) * 16 <= white and _reach(found) * 4 < _reach(model)
-        return dark or _reach(found) > max(2 * white, 2 * _reach(model))
-    most = _SAME_DTYPE_RATIO if found.dtype == model.dtype else _OTHER_DTYPE_RATIO
-    blank_field = found.dtype == model.dtype and not found.dtype.startswith("float")
-    dimmer = _reach(found) * most < _reach(model) and not blank_field
-    return dimmer or _reach(found) > most * _reach(model) > 0
+        return (own * 16 <= white and own * 4 < fitted) or own > 2 * max(white, fitted)
+    most = _SAME_DTYPE_RATIO if same_dtype else _OTHER_DTYPE_RATIO
+    floats = found.dtype.startswith("float")
+    # A field with few cells has a far dimmer bulk than a full one, on the very same scale.
+    one_is_normalized = (
+        floats and min(own, fitted) <= 2 and max(own, fitted) > most * min(own, fitted) > 0
+    )
+    if palette is None and same_dtype:
+        return one_is_normalized
+    levels = (
+        [fitted] if palette is None else np.abs(palette.astype(np.float64)).max(axis=1).tolist()
+    )
+    if own > most * max(fitted, *levels) > 0:
+        return True
+    below_all = own < min(levels) or one_is_normalized
+    return own * most < fitted and (not same_dtype or (floats and below_all))

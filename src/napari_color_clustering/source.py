@@ -39,9 +39,7 @@ class Source:
         self.options = options
         self._histograms: dict[int | None, Histogram] = {}
         images = read()
-        first = next(images, None)
-        if first is None:
-            raise ValueError("There are no images to fit. Pass at least one.")
+        first = next(images)
         self.layout = first.layout
         """That of the first image, or of one tile if it is chunked."""
         if isinstance(first, Pyramid):

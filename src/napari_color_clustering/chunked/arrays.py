@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..layout import require_mask, stacked_shape
 from ..limits import require_memory
 
 Dask = Any
@@ -39,9 +40,7 @@ def bare(array: Any) -> Any:
 def describe(image: Any) -> tuple[tuple[int, ...], np.dtype]:
     """The shape and dtype of an array or a list of channels, without reading any of it."""
     if isinstance(image, list | tuple):
-        if len(shapes := {np.shape(channel) for channel in image}) > 1:
-            raise ValueError(f"The channels must have one shape, but they have {sorted(shapes)}.")
-        return (len(image), *shapes.pop()), np.result_type(*(part.dtype for part in image))
+        return stacked_shape(image), np.result_type(*(part.dtype for part in image))
     if not all(map(math.isfinite, image.shape)):
         raise ValueError("The size of this dask array is unknown. Call its compute_chunk_sizes().")
     return tuple(map(int, image.shape)), np.dtype(image.dtype)
@@ -158,20 +157,7 @@ def check_mask(mask: Any, shapes: list[tuple[int, ...]]) -> Any:
     """The mask as an array, if it suits an image whose levels have labels of these shapes."""
     mask = mask if is_chunked(mask) and hasattr(mask, "shape") else np.asarray(mask)
     own, dtype = describe(mask)
-    if dtype.kind not in "buif":
-        raise TypeError(f"The mask must hold booleans or numbers, not {dtype}.")
-    whole = shapes[0]
-    suits = any(own == shape[-len(own) :] for shape in shapes)
-    if len(shapes) > 1 and 2 <= len(own) <= len(whole) and 0 not in own:
-        (rows, columns), (height, width) = own[-2:], whole[-2:]
-        same_aspect = abs(rows * width - columns * height) <= height + width
-        suits |= same_aspect and any(own[:-2] == shape[-len(own) : -2] for shape in shapes)
-    if len(own) < min(len(whole), 2) or not suits:
-        coarser = " or a coarser one of the same proportions," if len(shapes) > 1 else ""
-        raise ValueError(
-            f"The mask has shape {own}, but the image's pixels have shape {whole}. "
-            f"Give it that shape,{coarser} without a channel axis."
-        )
+    require_mask(own, dtype, shapes)
     return mask
 
 

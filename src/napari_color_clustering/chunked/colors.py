@@ -12,6 +12,7 @@ from ..core.arrays import Array
 from ..core.color_index import can_index
 from ..core.histogram import Histogram
 from ..limits import require_memory
+from ..pixels import repeats_much
 from .codes import add_counts, count_codes
 from .running import chained
 from .tiles import Index, Level, Tile, Tiles
@@ -44,7 +45,7 @@ def count_colors(level: Level, sample_size: int | None) -> Counted:
     else:
         rows, total = _sample(tiles, level.layout.shape, sample_size)
         sample = _histogram_of(rows, np.full(len(rows), total / max(len(rows), 1)))
-        if len(sample) > sample_size // 64 or level.size <= sample_size:
+        if not repeats_much(sample, sample_size) or level.size <= sample_size:
             return Counted(sample, total <= sample_size)
         most = _MOST_COLORS
     counted: Counted = tiles.fold(_count_tile, partial(_merge, most), _STAGE)
@@ -103,9 +104,7 @@ def _locate(runs: Array, tiles: Tiles, depth: int, size: int) -> dict[Index, Arr
     """For each tile, rows of: place in the sample, valid pixel in its run, and where the run is."""
     ends = runs.cumsum()
     total = int(ends[-1])
-    positions = np.arange(min(total, size))
-    if total > size:
-        positions = np.minimum(distinct._strata(size, total).astype(np.int64), total - 1)
+    positions = distinct.sample_positions(total, size)
     run = np.searchsorted(ends, positions, side="right")
     where = np.array(np.unravel_index(run, runs.shape))
     where[:depth], within = np.divmod(where[:depth], np.array(tiles.sides[:depth], int)[:, None])

@@ -15,6 +15,7 @@ from ..layout import Layout, find_layout
 from ..limits import MAX_CHUNKED_PIXELS
 from ..options import Options
 from ..pixels import Pixels
+from ..ranges import find_format
 from .arrays import check_mask, describe
 from .colors import Counted, count_colors
 from .tiles import Level, Tile
@@ -22,6 +23,7 @@ from .windows import Windows, glance, survey
 
 # In pixels: what is fitted in seconds, and what is small enough to glance at as a whole.
 QUICK_FIT = 1 << 25
+_FORMAT_SAMPLE = 1 << 16
 _QUICK_GLANCE = 1 << 20
 
 
@@ -72,6 +74,14 @@ class Pyramid:
             unmasked = tuple(replace(level, mask=None) for level in self.levels)
             pixels = replace(self, levels=unmasked).glance.pixels
         return pixels.own_format(options)
+
+    def whole_format(self, options: Options) -> ColorFormat:
+        """The same from all of `color_level`, which takes a pass."""
+        histogram, level = self.histogram(_FORMAT_SAMPLE), self.levels[0]
+        if not len(histogram):
+            return self.own_format(options)
+        colors = histogram.colors, histogram.counts
+        return find_format(level.layout, level.dtype.newbyteorder("="), options, lambda: colors)
 
     def add_up(self, work: Callable[[Tile], Array], margin: int) -> Array:
         """The sum of `work` over the tiles of `color_level`."""

@@ -41,10 +41,17 @@ def sample(rows: Array, valid: Array | None, size: int) -> Array:
     total = len(rows) if valid is None else int(np.count_nonzero(valid))
     if total <= size:
         return rows if valid is None else rows[valid]
-    positions = np.minimum(_strata(size, total).astype(np.int64), total - 1)
+    positions = sample_positions(total, size)
     if valid is not None:
         _skip_invalid(positions, read_only(valid))
     return rows[positions] if not rows.flags.c_contiguous else rows.take(positions, axis=0)
+
+
+def sample_positions(total: int, size: int) -> Array:
+    """Which of `total` valid rows a sample takes."""
+    if total <= size:
+        return np.arange(total)
+    return np.minimum(_strata(size, total).astype(np.int64), total - 1)
 
 
 def merge(histograms: Sequence[Histogram], most: int | None = None) -> Histogram:

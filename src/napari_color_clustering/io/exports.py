@@ -187,6 +187,12 @@ def _write_tiff(path: PathLike, array: Array, layout: Layout, software: str) -> 
     """RGB has its channels last; measured channels are where `layout` says."""
     import tifffile
 
+    if len(layout.shape) == 1:  # A TIFF has rows and columns.
+        axis, spacing = layout.channel_axis, layout.spacing and layout.spacing * 2
+        layout = replace(
+            layout, shape=(1, *layout.shape), channel_axis=axis and axis + 1, spacing=spacing
+        )
+        array = np.expand_dims(array, 1 if layout.kind == "channels" and axis == 0 else 0)
     axes = list(
         ("Q" * len(layout.shape) + ("ZYX" if layout.volume else "YX"))[-len(layout.shape) :]
     )

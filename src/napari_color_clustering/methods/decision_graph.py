@@ -19,6 +19,7 @@ _SHARPENINGS = np.linspace(0, 3, 13)
 # distance of 6, the paper's table calls a difference strong.
 _STRAY_DISTANCE = 2
 _STRAY_SHARE = 10
+_REMOTE_DISTANCE = 6
 _STRAY_CONTRASTS = 1.5
 
 
@@ -120,12 +121,17 @@ def with_strays(
     while True:
         report("Choosing centers", len(ranks) / len(graph.rho))
         centers = graph.points[:, ranks].T
-        strays = nearest(points, centers)[1] > needed**2
+        squares = nearest(points, centers)[1]
+        strays = squares > needed**2
         free = np.flatnonzero(nearest(graph.points, centers)[1] > radius**2)
         places = graph.points[:, free]
         masses = sums_near(places, points[:, strays], shares[None, strays], radius, taper=True)[0]
         if masses.max(initial=0) <= _STRAY_SHARE * min_share:
-            return ranks
+            # Stars or puncta are too few and too varied for that, but nothing else is so remote.
+            remote = strays & (squares > (_REMOTE_DISTANCE * graph.threshold) ** 2)
+            if shares[remote].sum() <= min_share or not len(free):
+                return ranks
+            masses = -nearest(places, np.average(points[:, remote], 1, shares[remote])[None])[1]
         ranks.append(int(free[masses.argmax()]))
 
 

@@ -92,10 +92,11 @@ def _levels(pixels: Pixels, format: ColorFormat) -> Array:
     levels = np.empty((len(pixels.rows), 3), np.uint8)
 
     def convert(block: slice) -> None:
-        colors = as_points(pixels.colors[block])
+        colors = pixels.colors[block].astype(np.float64)
         if pixels.valid is not None:
-            colors[:, ~pixels.valid[block]] = 0.0
-        levels[block] = format.to_display(colors)
+            colors[~pixels.valid[block]] = 0.0
+        colors = format.to_levels(colors)  # It treats all values alike, so rows will do.
+        levels[block] = np.rint(colors, out=colors).clip(0, 255, out=colors)
 
     map_blocks(convert, split(len(levels)), "Reading colors")
     return levels
