@@ -1,4 +1,5 @@
 import threading
+import time
 import tracemalloc
 import weakref
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ from napari_color_clustering import source
 from napari_color_clustering.chunked import colors, tiles, windows
 from napari_color_clustering.classifiers import NearestCenter
 from napari_color_clustering.core.blocks import thread_count
+from napari_color_clustering.core.progress import report
 from napari_color_clustering.methods import METHODS
 
 BY_COLOR = [name for name in METHODS if name != "gmm_mrf"]
@@ -305,6 +307,27 @@ def test_progress_and_cancel(scheduler):
     assert len(shares) > 10
     assert list(shares) == sorted(shares)
     assert 0.1 < image.passes() < 0.6
+
+
+def test_a_cancel_reaches_into_a_running_task(photo, monkeypatch):
+    result, inside = ncc.kmeans(photo).model.apply(da.from_array(photo)), threading.Event()
+    finished = []
+
+    def endless(*_):
+        inside.set()
+        for _ in range(3000):
+            report("Labeling", 0)
+            time.sleep(0.01)
+        finished.append(True)
+
+    def cancel(stage, done):
+        if inside.is_set():
+            raise ncc.Cancelled
+
+    monkeypatch.setattr(NearestCenter, "classify", endless)
+    with ncc.progress(cancel), pytest.raises(ncc.Cancelled):
+        result.measured()
+    assert not finished
 
 
 def test_kernels_are_serial_inside_tasks(photo, monkeypatch):

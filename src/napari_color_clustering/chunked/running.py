@@ -1,17 +1,20 @@
 """Running a graph on the scheduler that dask is set to, with progress and cancel."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.blocks import thread_count, threads
-from ..core.progress import progress, report
+from ..core.progress import Cancelled, ProgressCallback, progress, report
 from ..limits import require_memory
 from .arrays import Dask
 
@@ -22,12 +25,15 @@ Job = tuple[Callable[..., Outcome], Sequence[Any]]
 # How many outcomes are joined at once, and so wait in memory at each height of the tree.
 _FAN_IN = 4
 _POLL_SECONDS = 0.1
+_THREADS = "color-clustering-dask"
+
+_check: ContextVar[ProgressCallback | None] = ContextVar("check for a cancel", default=None)
 
 
 @contextmanager
 def inside_task() -> Iterator[None]:
     """The scheduler has the other cores, and the caller's thread does the reporting."""
-    with threads(1), progress(None):
+    with threads(1), progress(_check.get()):
         yield
 
 
@@ -116,16 +122,53 @@ def _run(graph: Any, key: Any, marks: list[Any], stage: str) -> Any:
     if client := getattr(get, "__self__", None):
         return _run_on_cluster(client, graph, key, marks, stage)
 
-    def after_task(key: Any, outcome: Any, graph: Any, state: Any, worker: Any) -> None:
-        done = len(state["finished"])
-        report(stage, done / (done + sum(len(state[s]) for s in ("ready", "waiting", "running"))))
+    if get is dask.threaded.get:
+        return _run_on_threads(partial(get, graph, [key]), stage)[0]
+    return get(graph, [key], callbacks=_after_each_task(partial(report, stage)))[0]
 
-    callbacks = [(None, None, None, after_task, None)]
-    if get is not dask.threaded.get:
-        return get(graph, [key], callbacks=callbacks)[0]
+
+def _after_each_task(tell: Callable[[float], None]) -> list[Any]:
+    def after(key: Any, outcome: Any, graph: Any, state: Any, worker: Any) -> None:
+        done = len(state["finished"])
+        tell(done / (done + sum(len(state[s]) for s in ("ready", "waiting", "running"))))
+
+    return [(None, None, None, after, None)]
+
+
+def _run_on_threads(get: Callable[..., Any], stage: str) -> Any:
+    """This thread only reports, so that a cancel need not wait for the end of a long task."""
+    shares: SimpleQueue[float | None] = SimpleQueue()
+    reported, stopping = threading.Semaphore(0), threading.Event()
+
+    def check(*_: object) -> None:
+        if stopping.is_set():
+            raise Cancelled
+
+    def tell(share: float) -> None:
+        shares.put(share)
+        reported.acquire()
+        check()
+
     # dask's own pool does not survive a fork, and would go on writing after a cancel.
-    with ThreadPoolExecutor(thread_count(), "color-clustering-dask") as pool:
-        return get(graph, [key], callbacks=callbacks, pool=pool)[0]
+    with (
+        ThreadPoolExecutor(thread_count(), _THREADS, _check.set, (check,)) as pool,
+        ThreadPoolExecutor(1, _THREADS) as scheduler,
+    ):
+        try:
+            run = scheduler.submit(get, callbacks=_after_each_task(tell), pool=pool)
+            run.add_done_callback(lambda _: shares.put(None))
+            share: float | None = 0.0
+            while share is not None:
+                try:
+                    if (share := shares.get(timeout=_POLL_SECONDS)) is not None:
+                        report(stage, share)
+                        reported.release()
+                except Empty:
+                    report(stage, share or 0.0)
+            return run.result()
+        finally:
+            stopping.set()
+            reported.release()
 
 
 def _run_on_cluster(client: Any, graph: Any, key: Any, marks: list[Any], stage: str) -> Any:
