@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tifffile
+import zarr
 from PIL import Image
 
 import napari_color_clustering as ncc
@@ -38,7 +40,9 @@ def workplace(tmp_path, monkeypatch, photo):
     Image.fromarray(photo).save("carpet.jpg")
     Path("yarn.gpl").write_text("GIMP Palette\n255 255 255 snow\n0 0 0 coal\n")
     sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
-    tifffile.imwrite("section.ome.tif", photo, metadata=sizes)
+    for name in ("section.ome.tif", "slide.ome.tif"):
+        tifffile.imwrite(name, photo, metadata=sizes)
+    zarr.create_array("slide.zarr", data=photo)
     Path("yarn.csv").write_text("name,hex\nsnow,#ffffff\ncoal,#000000\n")
     ncc.kmeans(photo).model.save("stains.json")
 
@@ -47,7 +51,7 @@ def workplace(tmp_path, monkeypatch, photo):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
 )
 def test_python_examples_run(page, workplace, photo):
-    names = {"__name__": "example", "ncc": ncc, "image": photo}
+    names = {"__name__": "example", "ncc": ncc, "np": np, "image": photo}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
 

@@ -27,7 +27,14 @@ class Window:
         self.palette = self.dock("Palette")
 
     def dock(self, title):
-        return self.viewer.window.add_plugin_dock_widget(PLUGIN, title)[1]
+        widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, title)[1]
+        for _ in range(100):  # Let it get ready, as it would while a user reads it.
+            time.sleep(0.002)
+            QApplication.processEvents()
+        while hasattr(widget, "warm_up") and widget.warm_up.busy:
+            time.sleep(0.002)
+            QApplication.processEvents()
+        return widget
 
     def time(self, action, widget):
         """Milliseconds until the layer has the result, of the longest stall, and of the redraw."""

@@ -14,6 +14,8 @@ from .ranges import UnitChange
 
 # Each task returns a tally of all classes, so their number has to stay bounded.
 _MOST_TASKS = 256
+# Larger blocks take fewer calls and group like pixels more tightly, until they leave the cache.
+_MOST_VALUES = 3 << 16
 
 
 def label_dtype(classes: int) -> type[np.uint8 | np.uint16]:
@@ -112,7 +114,8 @@ def _sweep(
 ) -> Tally:
     references = np.zeros((len(palette) + 1, palette.shape[1]))
     references[1:] = palette
-    ones = np.ones(BLOCK_ROWS)
+    size = min(max(len(rows) // 8, BLOCK_ROWS), max(_MOST_VALUES // rows.shape[1], BLOCK_ROWS))
+    ones = np.ones(size)
 
     def tally_block(block: slice) -> Tally:
         chosen = (
@@ -122,7 +125,7 @@ def _sweep(
         weights = ones[: colors.shape[1]] if counts is None else counts[block].astype(np.float64)
         return tally(colors, weights, labels_of(block, chosen, colors), references)
 
-    blocks = split(len(rows))
+    blocks = split(len(rows), size)
     tasks = [blocks[task] for task in split(len(blocks), -(-len(blocks) // _MOST_TASKS))]
     sums = map_blocks(lambda task: reduce(Tally.plus, map(tally_block, task)), tasks, stage)
     return Tally(*(column[1:] for column in reduce(Tally.plus, sums)))

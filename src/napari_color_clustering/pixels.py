@@ -1,7 +1,6 @@
 """The boundary: any array in memory becomes rows of pixels, and a record of which ones count."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,12 +33,16 @@ class Pixels:
     def colors(self) -> Array:
         return self.rows[:, : self.layout.channels]
 
-    @cached_property
+    @property
     def index(self) -> ColorIndex | None:
         """For pixels of up to three bytes, which are worked on one distinct color at a time."""
         if not can_index(self.rows.dtype, self.layout.channels):
             return None
-        return ColorIndex(self.rows, self.layout.channels, self.valid)
+        # Python 3.11's cached_property would make the threads of a batch take turns here.
+        if "_index" not in vars(self):
+            vars(self)["_index"] = ColorIndex(self.rows, self.layout.channels, self.valid)
+        index: ColorIndex = vars(self)["_index"]
+        return index
 
     def histogram(self, sample_size: int | None) -> Histogram:
         """Exact if the colors can be indexed, if they repeat a great deal, or without a size."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Source:
         self._read = read
         self._names = names
         self.options = options
+        self._format: ColorFormat | None = None
         self._histograms: dict[int | None, Histogram] = {}
         images = read()
         first = next(images)
@@ -104,7 +105,7 @@ class Source:
             self._histograms[size] = merged
         return self._histograms[size]
 
-    @cached_property
+    @property
     def format(self) -> ColorFormat:
         """Ask for the histogram first, and this reuses it."""
 
@@ -112,7 +113,9 @@ class Source:
             histogram = next(iter(self._histograms.values()), None) or self.histogram()
             return histogram.colors, histogram.counts
 
-        return find_format(self.layout, self._dtype, self.options, colors)
+        if self._format is None:
+            self._format = find_format(self.layout, self._dtype, self.options, colors)
+        return self._format
 
     def _like(self, pixels: Image, lead: ColorFormat) -> Image:
         found = pixels.own_format(replace(self.options, standardize=False))

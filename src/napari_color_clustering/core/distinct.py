@@ -100,11 +100,14 @@ def _histogram(rows: Array, weights: Floats) -> Histogram:
     cells = (points[axes] - (low[axes, None] - span)) * (2**bits / (4 * span))
     codes = np.empty(len(colors), np.uint64)
     _interleave(cells, bits, _spread_table(len(axes)), codes)
-    # Both sorts give one answer, whatever the algorithm, when no two codes are equal.
     order = np.argsort(codes)
+    codes = codes[order]
+    # This makes the sort stable, at a fifth of what a stable one costs.
+    same = codes[1:] == codes[:-1]
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    order[tied] = order[tied][np.lexsort((order[tied], codes[tied]))]
     forks = np.empty(len(colors), np.uint8)
-    if _find_forks(codes[order], forks):
-        order = np.argsort(codes, kind="stable")
+    _find_forks(codes, forks)
     return Histogram(colors.take(order, axis=0), counts[order], forks, len(axes))
 
 
@@ -167,13 +170,10 @@ def _interleave(cells: Floats, bits: int, spread: Array, codes: Array) -> None:
 
 
 @kernel
-def _find_forks(codes: Array, forks: Array) -> bool:
-    tied = False
+def _find_forks(codes: Array, forks: Array) -> None:
     forks[0] = _CODE_BITS + 1
     for row in range(1, len(codes)):
         height = bit_length(codes[row] ^ codes[row - 1])
-        tied |= height == 0
         # Off the grid, colors stay apart in all but the coarsest bins.
         stray = codes[row] >> np.uint64(_CODE_BITS)
         forks[row] = _CODE_BITS if stray else max(height, 1)
-    return tied

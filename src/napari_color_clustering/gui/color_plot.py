@@ -25,4 +25,4 @@ def color_dots(result: Result) -> tuple[Dots, list[int]]:
     first = len(labels) - len(present)
     marked = {first + number: str(row + 1) for number, row in enumerate(present)}
     shown = to_hex(format.to_display(colors))
-    return Dots(points[x], points[y], shown, titles[x], titles[y], 1.6, marked), labels.tolist()
+    return Dots(points[x], points[y], shown, titles[x], titles[y], True, marked), labels.tolist()

@@ -1,6 +1,7 @@
 """Work off the GUI thread."""
 
 import atexit
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Event, Thread
@@ -11,7 +12,7 @@ from qtpy.QtCore import QObject, QTimer
 
 from ..core.progress import Cancelled, progress
 
-_POLL_MILLISECONDS = 4
+_POLL_MILLISECONDS = 2
 
 
 class Job:
@@ -20,6 +21,7 @@ class Job:
     def __init__(self, work: Callable[[], Any]) -> None:
         self.outcome: Future[Any] = Future()
         self.stage, self.done = "", 0.0
+        self.started = time.monotonic()
         self.cancelled = Event()
         self.thread = Thread(
             target=self._run, args=(work,), name="color-clustering-job", daemon=True

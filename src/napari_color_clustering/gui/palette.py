@@ -262,7 +262,7 @@ class PaletteWidget(Container[Any]):
             self.rows.show_columns(
                 columns, swatches, shown.hidden, shown.result.model.classes.targets
             )
-            self.table.resizeColumnsToContents()
+            self.table.fit_columns()
             self._restore_selection()
 
     def _show_title(self) -> None:

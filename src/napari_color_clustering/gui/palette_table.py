@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QApplication, QTableView
 
@@ -189,6 +189,12 @@ class PaletteView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setMinimumHeight(140)
+        self._fitting = QTimer(self, singleShot=True, interval=120)
+        self._fitting.timeout.connect(self.resizeColumnsToContents)
+
+    def fit_columns(self) -> None:
+        """Measuring the cells takes longer than a run, so it waits for a pause."""
+        self._fitting.start()
 
     def selected_rows(self) -> list[int]:
         spans = self.selectionModel().selection()

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from qtpy.QtWidgets import QWidget
 
 from ..core.arrays import Floats
+from ..hexcodes import from_hex
 
 _CLICK_REACH = 12
 _MOST_CAPTIONS = 24
@@ -21,7 +23,8 @@ class Dots:
     colors: Sequence[str]
     x_title: str
     y_title: str
-    radius: float = 3.0
+    cloud: bool = False
+    """Whether the dots are so many that they are drawn as specks."""
     marked: dict[int, str] = field(default_factory=dict)
     """The dots that get a ring, and their captions."""
     logarithmic: tuple[bool, bool] = (False, False)
@@ -54,13 +57,16 @@ class ScatterPlot(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         ink = self.palette().windowText().color()
         self._paint_axes(painter, dots, ink)
-        points = [QPointF(*position) for position in self.positions().tolist()]
-        # Dots in the background's own color would vanish without an outline.
-        outline = QPen(_faded(ink, 110), 0.6) if dots.radius > 2 else Qt.PenStyle.NoPen
-        painter.setPen(outline)
-        for point, color in zip(points, dots.colors, strict=True):
-            painter.setBrush(QColor(color))
-            painter.drawEllipse(point, dots.radius, dots.radius)
+        positions = self.positions()
+        if dots.cloud:
+            self._paint_cloud(painter, positions, dots.colors)
+        else:
+            # Dots in the background's own color would vanish without an outline.
+            painter.setPen(QPen(_faded(ink, 110), 0.6))
+            for position, color in zip(positions.tolist(), dots.colors, strict=True):
+                painter.setBrush(QColor(color))
+                painter.drawEllipse(QPointF(*position), 3, 3)
+        points = {number: QPointF(*positions[number].tolist()) for number in dots.marked}
         few = len(dots.marked) <= _MOST_CAPTIONS
         for number, caption in dots.marked.items():
             fill, radius = QColor(dots.colors[number]), (8.0 if caption else 6.0) if few else 2.5
@@ -78,6 +84,15 @@ class ScatterPlot(QWidget):
             gaps = np.hypot(*(self.positions() - (event.pos().x(), event.pos().y())).T)
             if gaps.min() <= _CLICK_REACH:
                 self.clicked.emit(int(gaps.argmin()))
+
+    def _paint_cloud(self, painter: QPainter, positions: Floats, colors: Sequence[str]) -> None:
+        height, width = self.height(), self.width()
+        canvas, specks = np.zeros((height, width, 4), np.uint8), np.full((len(colors), 4), 255)
+        specks[:, :3] = from_hex(colors)
+        x, y = np.rint(positions).astype(int).T
+        for down, right in product((-1, 0, 1), repeat=2):
+            canvas[(y + down).clip(0, height - 1), (x + right).clip(0, width - 1)] = specks
+        painter.drawImage(0, 0, QImage(canvas.data, width, height, QImage.Format.Format_RGBA8888))
 
     def _frame(self) -> QRectF:
         line = self.fontMetrics().height()
