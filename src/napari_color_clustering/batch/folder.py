@@ -47,8 +47,9 @@ class OutputFolder:
             raise NotADirectoryError(f"{out} is a file. Name a folder for the results.")
         self._out, self._overwrite = out, overwrite
         self._settings = settings and hashlib.sha256(settings.encode(errors="replace")).hexdigest()
-        self._keys = {path: source_key(path, out) for path in images}
-        self._protected = {folded(os.path.realpath(path)) for path in (*images, *protected)}
+        real, here = {path: os.path.realpath(path) for path in (*images, *protected)}, out.resolve()
+        self._keys = {path: source_key(real[path], here) for path in images}
+        self._protected = set(map(folded, real.values()))
         self._records = read_journal(out)
         self._lock = threading.Lock()
         self._stems: dict[Path, str] = {}
@@ -134,7 +135,8 @@ class OutputFolder:
             (self._out / JOURNAL).unlink(missing_ok=True)
         if not records:
             return None
-        paths = [Path(os.path.normpath(self._out.resolve() / record.source)) for record in records]
+        out = self._out.resolve()
+        paths = [Path(os.path.normpath(out / record.source)) for record in records]
         one_drive = len({path.anchor for path in paths}) == 1
         root = os.path.commonpath([path.parent for path in paths]) if one_drive else None
         rows = (
@@ -198,11 +200,13 @@ class OutputFolder:
 
     def _require_free(self, name: str, is_ours: bool) -> None:
         path = self._out / name
+        if not os.path.lexists(path):
+            return
         if folded(os.path.realpath(path)) in self._protected:
             raise FileExistsError(
                 f"{path} is an input, so it is never replaced. Use another folder."
             )
-        if not (is_ours or self._overwrite) and os.path.exists(path):  # noqa: PTH110  It never raises.
+        if not (is_ours or self._overwrite):
             raise FileExistsError(f"{path} exists. {_CURE}")
 
 

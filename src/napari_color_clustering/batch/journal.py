@@ -34,12 +34,12 @@ class Record:
         return bool(self.rows) and all((out / name).exists() for name in self.outputs)
 
 
-def source_key(path: Path, out: Path) -> str:
-    """The way from `out` to an image, which still holds when both are moved together."""
+def source_key(real_path: str, real_out: Path) -> str:
+    """The way from the output folder to an image, which still holds when both are moved together."""
     try:
-        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+        return Path(os.path.relpath(real_path, real_out)).as_posix()
     except ValueError:  # On another drive.
-        return str(path.resolve())
+        return real_path
 
 
 def stamp_of(path: Path) -> list[int]:

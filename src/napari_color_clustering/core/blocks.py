@@ -66,6 +66,10 @@ def map_blocks(
 
     The calling thread works too, and reports progress under the name `stage`.
     """
+    if len(blocks) == 1:  # The inner loop of a small fit comes here on every pass.
+        if stage:
+            report(stage, 0.0)
+        return [work(blocks[0])]
     waiting = deque(enumerate(blocks))
     outcomes: dict[int, Outcome] = {}
 

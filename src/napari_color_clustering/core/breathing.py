@@ -51,8 +51,8 @@ def _add_centers(
     # A little noise in the ranking makes a round that failed try something else next time.
     need = clusters.sums.squared * generator.uniform(0.5, 1.0, len(clusters.centers))
     chosen = np.argsort(-need, kind="stable")[:extra]
-    offsets = points - clusters.centers.T[:, clusters.assignment]
-    odds = weights * (offsets * offsets).sum(axis=0)
+    offsets = points - clusters.centers.T.take(clusters.assignment, axis=1)
+    odds = weights * np.einsum("dn,dn->n", offsets, offsets)
     # One draw per class, with these odds: the largest of odds over exponential noise.
     tickets = odds / generator.standard_exponential(len(odds))
     highest = np.zeros(len(need))

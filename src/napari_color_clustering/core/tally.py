@@ -45,9 +45,11 @@ class Tally(NamedTuple):
 def tally(points: Floats, weights: Floats, index: Array, colors: Floats) -> Tally:
     """Add up (C, N) points by their class `index` (int64), against the (K, C) class colors."""
     sums = np.zeros((len(colors), 3 + len(points)))
-    contiguous = np.ascontiguousarray
-    _add(contiguous(points), weights, index, np.array(colors, np.float64, order="C"), sums)
-    return Tally(sums[:, 0].copy(), sums[:, 3:].copy(), sums[:, 1].copy(), sums[:, 2].copy())
+    _add(
+        np.ascontiguousarray(points), weights, index, np.array(colors, np.float64, order="C"), sums
+    )
+    columns = sums[:, :3].T.copy()
+    return Tally(columns[0], sums[:, 3:].copy(), columns[1], columns[2])
 
 
 @kernel
