@@ -8,7 +8,7 @@ from functools import partial
 import napari
 import numpy as np
 import psutil
-from qtpy.QtCore import QEvent
+from qtpy.QtCore import QEvent, QEventLoop
 from qtpy.QtWidgets import QApplication
 from timing import print_table, timed
 
@@ -45,8 +45,7 @@ class Window:
             marks.append(time.perf_counter())
             if not widget.status.runner.busy:
                 break
-            time.sleep(0.0005)
-            QApplication.processEvents()
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         assert not widget.status.failed, widget.status.message.value
         self.canvas.setUpdatesEnabled(True)
         QApplication.processEvents()
@@ -68,7 +67,7 @@ def forms(inputs, sizes, names):
     for size in sizes:
         image = inputs.make(size)
         with opened(image) as window:
-            for name in names:
+            for number, name in enumerate([names[0], *names]):
                 form = window.dock(METHODS[name].title)
                 call = partial(METHODS[name].run, image)
                 call()
@@ -82,7 +81,8 @@ def forms(inputs, sizes, names):
                     again[2],
                 ]
                 cells.append(1e3 * time_to_cancel(form, function / 1e3))
-                rows.append([size, name, *(f"{cell:,.0f}" for cell in cells)])
+                # napari sets up its Labels layer at the first one, whoever adds it.
+                rows += [[size, name, *(f"{cell:,.0f}" for cell in cells)]] * (number > 0)
                 window.viewer.layers.pop()
                 window.viewer.window.remove_dock_widget(form.native)
     header = ["MP", "ms", "function", "+ new layer", "+ rerun", "longest stall", "redraw", "cancel"]

@@ -35,7 +35,7 @@ class Record:
 
 
 def source_key(real_path: str, real_out: Path) -> str:
-    """The way from the output folder to an image, which still holds when both are moved together."""
+    """The way from the output folder to an image, which holds when both are moved together."""
     try:
         return Path(os.path.relpath(real_path, real_out)).as_posix()
     except ValueError:  # On another drive.

@@ -12,7 +12,8 @@ from qtpy.QtCore import QObject, QTimer
 
 from ..core.progress import Cancelled, progress
 
-_POLL_MILLISECONDS = 2
+_POLL_MILLISECONDS, _SLOW_POLL_MILLISECONDS = 2, 15
+_REPORT_SECONDS = 0.25
 
 
 class Job:
@@ -21,7 +22,6 @@ class Job:
     def __init__(self, work: Callable[[], Any]) -> None:
         self.outcome: Future[Any] = Future()
         self.stage, self.done = "", 0.0
-        self.started = time.monotonic()
         self.cancelled = Event()
         self.thread = Thread(
             target=self._run, args=(work,), name="color-clustering-job", daemon=True
@@ -57,7 +57,8 @@ def stop_all_jobs() -> None:
 class Runner(QObject):
     """Runs one job at a time for a widget, and reports on the GUI thread.
 
-    It polls, so a job holds no reference to a widget that may be gone by the time it ends.
+    A job that ends at once reports no progress. It polls, so a job holds no reference to
+    a widget that may be gone by the time it ends.
     """
 
     def __init__(
@@ -70,7 +71,7 @@ class Runner(QObject):
         self._on_error, self._on_progress = on_error, on_progress
         self._current: tuple[Job, Callable[[Any], None]] | None = None
         self._timer = QTimer(self)
-        self._timer.setInterval(_POLL_MILLISECONDS)
+        self._next_report = 0.0
         self._timer.timeout.connect(self._poll)
 
     @property
@@ -83,8 +84,8 @@ class Runner(QObject):
         job = Job(work)
         self._current = job, on_done
         self.destroyed.connect(job.cancelled.set)
-        self._timer.start()
-        self._on_progress(job)
+        self._next_report = time.monotonic() + _REPORT_SECONDS
+        self._timer.start(_POLL_MILLISECONDS)
 
     def cancel(self) -> None:
         if self._current:
@@ -99,7 +100,11 @@ class Runner(QObject):
             return
         job, on_done = self._current
         if not job.outcome.done():
-            self._on_progress(job)
+            # Repainting takes a core, and every poll takes the GIL, from the job itself.
+            if (now := time.monotonic()) >= self._next_report:
+                self._next_report = now + _REPORT_SECONDS
+                self._timer.setInterval(_SLOW_POLL_MILLISECONDS)
+                self._on_progress(job)
             return
         self.cancel()
         try:

@@ -271,7 +271,7 @@ class PaletteWidget(Container[Any]):
             return
         facts = [shown.layer.name]
         if shown.result.estimated:
-            facts.append(f"the counts are estimates ({shown.measuring})")
+            facts.append(f"the counts are estimates ({shown.measuring or 'measuring'})")
         if left_out := shown.result.left_out - shown.foreign_pixels:
             facts.append(f"{left_out:,} pixels left out")
         if shown.foreign_pixels:

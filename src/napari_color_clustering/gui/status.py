@@ -1,7 +1,6 @@
 """The foot of every widget: a progress bar, Cancel, and one message."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +11,6 @@ from .jobs import Job, Runner
 from .widgets import button, group, text_label
 
 _EXPECTED = (ValueError, TypeError, OSError, MemoryError)
-_BAR_DELAY_SECONDS = 0.15
 _ERROR_STYLE = "color: #e8554e;"
 
 
@@ -54,10 +52,8 @@ class Status(Container[Any]):
         self.tell("Cancelled.")
 
     def _show_progress(self, job: Job | None) -> None:
-        # A bar that only flashes would cost two layouts of the dock, which is most of a short run.
-        slow = job is not None and time.monotonic() - job.started > _BAR_DELAY_SECONDS
-        self._busy_row.native.setVisible(slow)
-        if job is not None and slow:
+        self._busy_row.native.setVisible(job is not None)
+        if job is not None:
             # magicgui's own setter runs the event loop, in the middle of ours.
             self.bar.native.setValue(round(self.bar.native.maximum() * job.done))
             self.bar.native.setFormat(job.stage)

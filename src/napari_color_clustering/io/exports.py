@@ -86,7 +86,7 @@ def export_image(result: Result, path: PathLike) -> None:
         A .tif or .tiff file, which holds `result.quantized()` exactly, or a .png file. A PNG of
         anything but 8-bit or 16-bit gray or color shows the classes as the palette table does.
     """
-    from imagecodecs import png_encode
+    from imagecodecs import PNG, png_encode
 
     layout = result.layout
     is_tiff = _suffix(path, ".png", *_TIFF) in _TIFF
@@ -105,7 +105,9 @@ def export_image(result: Result, path: PathLike) -> None:
         _write_tiff(path, painted, layout, SOFTWARE)
         return
     with replacing(path) as draft:
-        draft.write_bytes(png_encode(np.ascontiguousarray(_plane(painted, result))))
+        # Flat colors gain nothing from PNG's filters, and trying them takes most of the time.
+        plane = np.ascontiguousarray(_plane(painted, result))
+        draft.write_bytes(png_encode(plane, level=3, filter=PNG.FILTER.NONE))
 
 
 def export_table(result: Result, path: PathLike, *, slices: bool = False) -> None:
