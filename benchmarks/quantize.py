@@ -96,7 +96,7 @@ def main():
         for number, image in enumerate(images):
             for row, name in enumerate(names):
                 if number == 0:
-                    CONTENDERS[name](image[:256, :256].copy(), count)()
+                    CONTENDERS[name](image[::4, ::4].copy(), count)()
                 seconds[row, column, number], outcome = timed(CONTENDERS[name](image, count), 0.15)
                 errors[row, column, number] = squared_error(image, *outcome)
     yardstick = "scikit-learn" if "scikit-learn" in names else "libimagequant"

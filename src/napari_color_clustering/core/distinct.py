@@ -10,7 +10,9 @@ from .blocks import map_blocks, split
 from .color_index import ColorIndex, can_index
 from .histogram import Histogram
 from .jit import kernel
+from .progress import report
 
+_STAGE = "Counting colors"
 _CODE_BITS = 48
 _MOST_AXES = 8
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
@@ -23,9 +25,7 @@ def count_all(rows: Array, valid: Array | None) -> Histogram:
         chosen = rows[block] if valid is None else rows[block][valid[block]]
         return _unique(chosen, np.ones(len(chosen)))
 
-    colors, counts = zip(
-        *map_blocks(work, split(len(rows), 1 << 16), "Counting colors"), strict=True
-    )
+    colors, counts = zip(*map_blocks(work, split(len(rows), 1 << 16), _STAGE), strict=True)
     return _histogram(np.concatenate(colors), np.concatenate(counts))
 
 
@@ -81,7 +81,10 @@ def _unique(rows: Array, weights: Floats) -> tuple[Array, Floats]:
     points += 0.0  # Turns -0.0 into 0.0, which has other bits.
     table = np.zeros(2 << len(rows).bit_length(), np.uint32)
     firsts, sums = np.empty(len(rows), np.int64), np.zeros(len(rows))
-    found = _hash_rows(points.view(np.uint64), weights, table, firsts, sums)
+    found, words = 0, points.view(np.uint64)
+    for block in split(len(rows), 1 << 20):
+        report(_STAGE, block.start / max(len(rows), 1))
+        found = _hash_rows(words, weights, block.start, block.stop, found, table, firsts, sums)
     return rows.take(firsts[:found], axis=0), sums[:found].copy()
 
 
@@ -90,6 +93,7 @@ def _histogram(rows: Array, weights: Floats) -> Histogram:
     colors, counts = _unique(rows, weights)
     if len(colors) == 0:
         return Histogram(colors, counts, np.empty(0, np.uint8), 1)
+    report(_STAGE, 1)
     points = as_points(colors)
     probe = np.sort(points[:, :: len(colors) // 2048 + 1], axis=1)
     trim = -(-probe.shape[1] // 200) if probe.shape[1] > 8 else 0
@@ -100,7 +104,9 @@ def _histogram(rows: Array, weights: Floats) -> Histogram:
     cells = (points[axes] - (low[axes, None] - span)) * (2**bits / (4 * span))
     codes = np.empty(len(colors), np.uint64)
     _interleave(cells, bits, _spread_table(len(axes)), codes)
+    report(_STAGE, 1)
     order = np.argsort(codes)
+    report(_STAGE, 1)
     codes = codes[order]
     # This makes the sort stable, at a fifth of what a stable one costs.
     same = codes[1:] == codes[:-1]
@@ -130,9 +136,18 @@ def _skip_invalid(positions: Array, valid: Array) -> None:
 
 
 @kernel
-def _hash_rows(words: Array, weights: Floats, table: Array, firsts: Array, sums: Floats) -> int:
-    found, last = 0, np.uint64(len(table) - 1)
-    for row in range(words.shape[1]):
+def _hash_rows(
+    words: Array,
+    weights: Floats,
+    start: int,
+    stop: int,
+    found: int,
+    table: Array,
+    firsts: Array,
+    sums: Floats,
+) -> int:
+    last = np.uint64(len(table) - 1)
+    for row in range(start, stop):
         slot = np.uint64(0)
         for axis in range(len(words)):
             slot = (slot ^ words[axis, row] ^ words[axis, row] >> np.uint64(32)) * _HASH_FACTOR

@@ -138,6 +138,8 @@ class ImageForm(Container[Any]):
                 self._finish(outcomes, work.title, preview, time.perf_counter() - started)
 
             self.status.runner.start(compute, finish)
+            if preview:
+                self.status.runner.finish_if_quick()
 
     def values(self) -> tuple[dict[str, Any], dict[str, Any]]:
         values = {

@@ -3,7 +3,7 @@
 import atexit
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from threading import Event, Thread
 from typing import Any
 from weakref import WeakSet
@@ -13,7 +13,7 @@ from qtpy.QtCore import QObject, QTimer
 from ..core.progress import Cancelled, progress
 
 _POLL_MILLISECONDS, _SLOW_POLL_MILLISECONDS = 2, 15
-_REPORT_SECONDS = 0.25
+_REPORT_SECONDS, _QUICK_SECONDS = 0.25, 0.025
 
 
 class Job:
@@ -86,6 +86,11 @@ class Runner(QObject):
         self.destroyed.connect(job.cancelled.set)
         self._next_report = time.monotonic() + _REPORT_SECONDS
         self._timer.start(_POLL_MILLISECONDS)
+
+    def finish_if_quick(self) -> None:
+        """Wait a moment for the job, so that a quick one is drawn together with its cause."""
+        if self._current and wait([self._current[0].outcome], _QUICK_SECONDS).done:
+            self._poll()
 
     def cancel(self) -> None:
         if self._current:
