@@ -68,7 +68,7 @@ def test(*arguments: str) -> None:
 
 
 def lint() -> None:
-    install("all,lint")
+    install("all,cluster,lint")
     call(PYTHON, "-m", "ruff", "check")
     call(PYTHON, "-m", "ruff", "format", "--check")
     call(PYTHON, "-m", "mypy")
