@@ -31,6 +31,7 @@ def test_run_paints_the_canvas_with_the_palette(qtbot, window, sample):
     expected = ncc.kmeans(image.data, 3)
     assert palette.rows.rowCount() == 3
     qtbot.wait(100)
+    assert palette.native.height() > form.native.height()
     window.reset_view()
     canvas = window.screenshot(flash=False)[..., :3].reshape(-1, 3)
     shares = np.array([(canvas == color).all(axis=1).sum() for color in expected.palette])

@@ -20,9 +20,10 @@ from .inputs import LayerInput, can_be_channels
 from .map_layers import MAPS, Map, drop_map, make_map, show_map
 from .masks import MaskChoice
 from .result_layer import ResultLayer, State
+from .scrolling import Scroller
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, make_scrollable, relist, text_label
+from .widgets import button, group, listen, relist, text_label
 
 # The layers say these, or a layer is chosen for them.
 _FROM_LAYERS = ("mask", "spacing", "unit")
@@ -107,7 +108,8 @@ class ImageForm(Container[Any]):
         listen(self.session.layers_changed, self.list_layers)
         self._targets: list[Hashable] = []
         self._show_target()
-        self.body = make_scrollable(self)
+        self.scroller = Scroller(self)
+        self.fold.toggled.connect(self.scroller.ask_for_room)
 
     def __getattr__(self, name: str) -> Any:
         controls = vars(self).get("controls", {}) | vars(self).get("map_boxes", {})
@@ -209,6 +211,7 @@ class ImageForm(Container[Any]):
         layout = self.native.layout()
         position = layout.indexOf(container.native)
         self.fold = QCollapsible("More")
+        self.fold.setDuration(0)
         self.fold.layout().setContentsMargins(0, 0, 0, 0)
         scroller = QScrollArea()
         scroller.setWidgetResizable(True)

@@ -75,7 +75,7 @@ class PeaksForm(MethodForm):
         super().__init__(napari_viewer)
         self.graph = DecisionGraph()
         self.graph.toggled.connect(self._choose_centers)
-        self.body.addWidget(self.graph)
+        self.scroller.body.addWidget(self.graph)
 
     def run(self, preview: bool = False) -> None:
         # Ranks that were clicked mean nothing in another graph, or once another count is asked for.
@@ -88,6 +88,8 @@ class PeaksForm(MethodForm):
 
     def result_shown(self, layer: ResultLayer, source: LayerInput) -> None:
         self._graph_of = self._asked_for
+        if self.graph.isHidden():
+            self.scroller.ask_for_room()
         self.graph.show_details(layer.result.details)
 
     def _choose_centers(self, ranks: list[int]) -> None:

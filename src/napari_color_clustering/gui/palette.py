@@ -20,9 +20,10 @@ from .map_layers import MAPS, make_map, show_map
 from .palette_table import PaletteModel, PaletteView
 from .plots import ProportionBar, ScatterPlot
 from .result_layer import ResultLayer
+from .scrolling import Scroller
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, make_scrollable, menu_button, text_label
+from .widgets import button, group, listen, menu_button, text_label
 
 
 class PaletteWidget(Container[Any]):
@@ -83,7 +84,7 @@ class PaletteWidget(Container[Any]):
         listen(self.session.result_changed, self._follow)
         listen(self.session.layers_changed, self._show_title)
         self._follow()
-        make_scrollable(self)
+        self.scroller = Scroller(self)
 
     def select(self, labels: Collection[int]) -> None:
         """Select the rows of these classes, as a click would."""

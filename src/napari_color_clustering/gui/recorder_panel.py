@@ -16,9 +16,10 @@ from . import dialogs
 from .folder_run import run_on_folder
 from .inputs import LayerInput
 from .macro_run import Macro, add_outputs
+from .scrolling import Scroller
 from .session import session_of
 from .status import Status
-from .widgets import button, group, listen, make_scrollable, text_label
+from .widgets import button, group, listen, text_label
 
 _SCOPE = (
     "Records this plugin's runs, masks, edits, brush strokes and exports, but not previews or "
@@ -74,7 +75,7 @@ class RecorderPanel(Container[Any]):
         self.fitting.changed.connect(self._refresh)
         listen(self.recorder.changed, self._refresh)
         self._refresh()
-        make_scrollable(self)
+        self.scroller = Scroller(self)
 
     def delete_step(self) -> None:
         """Delete the selected step, or the last."""

@@ -7,9 +7,7 @@ from weakref import WeakMethod
 from magicgui.widgets import ComboBox, Container, Label, PushButton
 from qtpy.compat import isalive
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFrame, QMenu, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
-
-_LEAST_WIDTH = 340
+from qtpy.QtWidgets import QMenu, QSizePolicy
 
 
 def text_label(name: str = "") -> Label:
@@ -55,21 +53,6 @@ def relist(chooser: ComboBox) -> None:
             chooser.value = chosen
     if chooser.value is not chosen:
         chooser.changed.emit(chooser.value)
-
-
-def make_scrollable(container: Container[Any]) -> Any:
-    """Let a docked widget scroll, and not push the window off the screen. Returns its layout."""
-    body, area = QWidget(), QScrollArea()
-    body.setLayout(container.native.layout())
-    area.setWidget(body)
-    area.setWidgetResizable(True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setSizeAdjustPolicy(QScrollArea.SizeAdjustPolicy.AdjustToContents)
-    area.setMinimumWidth(_LEAST_WIDTH)
-    outer = QVBoxLayout(container.native)
-    outer.setContentsMargins(0, 0, 0, 0)
-    outer.addWidget(area)
-    return body.layout()
 
 
 def listen(signal: Any, method: Any) -> Callable[[], object]:
