@@ -1,4 +1,6 @@
-"""Bit counting for kernels. LLVM recognizes these forms and emits one instruction."""
+"""Bit tricks for kernels, in forms that LLVM turns into one instruction or vectorizes."""
+
+from typing import Any
 
 import numpy as np
 
@@ -21,3 +23,12 @@ def bit_length(word: np.uint64) -> int:
     """The position of the highest set bit, from 1, in a word below 2**53; 0 for no bit."""
     exponent = np.float64(np.int64(word)).view(np.int64) >> 52
     return max(int(exponent) - 1022, 0)
+
+
+@kernel
+def every_third_bit(byte: Any) -> np.uint32:
+    """Put two zeros between the bits of a byte, for a Morton code."""
+    bits = np.uint32(byte)
+    bits = np.uint32((bits | bits << 8) & 0x00F00F)
+    bits = np.uint32((bits | bits << 4) & 0x0C30C3)
+    return np.uint32((bits | bits << 2) & 0x249249)

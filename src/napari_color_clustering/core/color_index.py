@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from .arrays import Array, read_only
-from .bits import ONE, bit_length, count_ones
+from .bits import ONE, bit_length, count_ones, every_third_bit
 from .blocks import map_blocks, split, thread_count, threads
 from .histogram import Histogram
 from .jit import kernel
@@ -128,21 +128,13 @@ def _code_tables(itemsize: int, channels: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _every_third_bit(byte: np.uint8) -> np.uint32:
-    bits = np.uint32(byte)
-    bits = np.uint32((bits | bits << 8) & 0x00F00F)
-    bits = np.uint32((bits | bits << 4) & 0x0C30C3)
-    return np.uint32((bits | bits << 2) & 0x249249)
-
-
-@kernel
 def _encode(pixels: Array, stride: int, width: int, spread: Array, codes: Array) -> None:
     if stride == 3:  # The same codes as the tables give, in a form that vectorizes.
         for i in range(len(codes)):
             codes[i] = (
-                _every_third_bit(pixels[3 * i]) << 2
-                | _every_third_bit(pixels[3 * i + 1]) << 1
-                | _every_third_bit(pixels[3 * i + 2])
+                every_third_bit(pixels[3 * i]) << 2
+                | every_third_bit(pixels[3 * i + 1]) << 1
+                | every_third_bit(pixels[3 * i + 2])
             )
         return
     # A pixel of fewer than three bytes reads its last one again, through a table of zeros.

@@ -3,11 +3,10 @@
 import numpy as np
 
 from .arrays import Array, Floats
+from .bits import every_third_bit
 from .jit import kernel
 
 _BITS = 5
-# Each of a cell's coordinates, with two zeros between its bits.
-_SPREAD = np.array([int("00".join(f"{cell:b}"), 2) for cell in range(1 << _BITS)], np.uint16)
 
 
 def grouped(points: Floats) -> tuple[Floats, Array]:
@@ -17,7 +16,8 @@ def grouped(points: Floats) -> tuple[Floats, Array]:
     lows = probe[:, trim].copy()
     density = (1 << _BITS) / (float((probe[:, -1 - trim] - lows).max()) or 1.0)
     ordered, places = np.empty_like(points), np.empty(points.shape[1], np.int64)
-    _sort(points, lows, density, _SPREAD, np.zeros(1 << 3 * _BITS, np.uint32), ordered, places)
+    codes = np.zeros(len(places), np.uint32)
+    _sort(points, lows, density, codes, np.zeros(1 << 3 * _BITS, np.uint32), ordered, places)
     return ordered, places
 
 
@@ -26,26 +26,26 @@ def _sort(
     points: Floats,
     lows: Floats,
     density: float,
-    spread: Array,
+    codes: Array,
     starts: Array,
     ordered: Floats,
     places: Array,
 ) -> None:
+    top = (1 << _BITS) - 1.0
+    for axis in range(3):
+        low = lows[axis]
+        for i in range(len(places)):
+            cell = np.int32(min(max((points[axis, i] - low) * density, 0.0), top))
+            codes[i] = codes[i] << 1 | every_third_bit(cell)
     for i in range(len(places)):
-        code = np.uint64(0)
-        for axis in range(3):
-            cell = min(max((points[axis, i] - lows[axis]) * density, 0.0), len(spread) - 1.0)
-            code = code << np.uint64(1) | spread[np.uint64(np.int64(cell))]
-        places[i] = code
-    for i in range(len(places)):
-        starts[np.uint64(places[i])] += 1
+        starts[codes[i]] += 1
     total = np.uint32(0)
     for cell in range(len(starts)):
         count = starts[cell]
         starts[cell] = total
         total = np.uint32(total + count)
     for i in range(len(places)):
-        code = np.uint64(places[i])
+        code = codes[i]
         place = starts[code]
         starts[code] = place + 1
         places[i] = place
