@@ -35,8 +35,8 @@ def _sort(
     for axis in range(3):
         low = lows[axis]
         for i in range(len(places)):
-            cell = np.int32(min(max((points[axis, i] - low) * density, 0.0), top))
-            codes[i] = codes[i] << 1 | every_third_bit(cell)
+            step = np.int32(min(max((points[axis, i] - low) * density, 0.0), top))
+            codes[i] = codes[i] << 1 | every_third_bit(step)
     for i in range(len(places)):
         starts[codes[i]] += 1
     total = np.uint32(0)
