@@ -30,7 +30,7 @@ from .method import ClusteringWarning, Method
 from .methods import METHODS
 from .methods.given_palette import palette_model
 from .model import Model
-from .options import SHARED
+from .options import FOR_APPLY, SHARED
 
 _SOME_FAILED, _REFUSED, _INTERRUPTED = 1, 2, 130
 _BAR_STEPS = 1000
@@ -185,8 +185,7 @@ def _fit_command(method: Method) -> Callable[..., None]:
 
 
 def _apply_command() -> Callable[..., None]:
-    parameters = {"space": _SPACE} | SHARED
-    del parameters["standardize"], parameters["level"]  # They belong to the fit.
+    parameters = {"space": _SPACE} | FOR_APPLY
 
     def command(
         model: Annotated[

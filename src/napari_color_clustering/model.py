@@ -138,3 +138,8 @@ class Model:
         """Write the model as JSON, which `load_model` reads."""
         with replacing(path) as draft:
             draft.write_text(json.dumps(self.to_dict(), indent=1, allow_nan=False), "utf-8")
+
+
+def unedited(model: Model) -> Model:
+    """The model as it was fitted."""
+    return replace(model, classes=Classes.unedited(model.n_clusters))

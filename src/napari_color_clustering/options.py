@@ -53,6 +53,8 @@ class Options:
 
 
 SHARED = read_parameters(Options)
+# Those that `Model.apply` takes. The others belong to the fit.
+FOR_APPLY = {name: entry for name, entry in SHARED.items() if name not in ("standardize", "level")}
 
 
 def check_options(arguments: Mapping[str, Any]) -> Options:

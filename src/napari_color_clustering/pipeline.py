@@ -18,7 +18,7 @@ from .core.regions import absorb_specks
 from .image_data import ImageData, unwrap
 from .labeling import label_and_measure, label_dtype
 from .layout import stacked_shape
-from .model import Model
+from .model import Model, unedited
 from .options import Options, check_options
 from .pixels import Pixels, read_pixels
 from .ranges import UnitChange, reconcile, with_room_for
@@ -152,10 +152,6 @@ def _defaults(model: Model, shape: tuple[int, ...], given: Mapping[str, Any]) ->
     return defaults
 
 
-def _unedited(model: Model) -> Model:
-    return replace(model, classes=Classes.unedited(model.n_clusters))
-
-
 def _label(
     model: Model,
     image: Pixels | Pyramid,
@@ -164,17 +160,20 @@ def _label(
     fit: Fit | None = None,
 ) -> Result:
     known = fit.assignment if fit else None
-    if isinstance(image, Pyramid):
-        if options.min_size <= 1:
+    if options.min_size <= 1:
+        if isinstance(image, Pyramid):
             return lazy_result(image, model, units, was_fitted=fit is not None)
+        return _label_pixels(model, image, units, known)
+    if isinstance(image, Pyramid):
         image, known = load(image.levels[0], "min_size"), None
-    edited, model = model, model if options.min_size <= 1 else _unedited(model)
+    # Specks go before merges and discards, as they did in the result that was edited.
+    result = _label_pixels(unedited(model), image, units, known)
+    cleaned = absorb_specks(result.labels, options.min_size, image.layout.neighbor_axes)
+    return result.with_labels(cleaned)._regrouped(model)
+
+
+def _label_pixels(model: Model, image: Pixels, units: UnitChange, known: Array | None) -> Result:
     targets = np.array(model.classes.targets, label_dtype(model.n_clusters))
     palette = palette_for(model, units)
     labels, sums = label_and_measure(image, model.classifier, units, targets, palette, known)
-    result = Result.of(image, model, units, labels, sums)
-    if options.min_size > 1:
-        cleaned = absorb_specks(result.labels, options.min_size, image.layout.neighbor_axes)
-        # Specks go before merges and discards, as they did in the result that was edited.
-        return result.with_labels(cleaned)._regrouped(edited)
-    return result
+    return Result.of(image, model, units, labels, sums)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .core.arrays import Array, Floats, as_points
+from .core.distinct import weighted_positions
 from .formats import ColorFormat
 from .layout import Layout
 from .options import Options
@@ -62,10 +63,7 @@ def _given_range(options: Options) -> tuple[float, float] | None:
 
 
 def _probe(rows: Array, counts: Array) -> Floats:
-    running = counts.cumsum(dtype=np.float64)
-    size = min(max(round(running[-1]), 1), _PROBE)
-    marks = (np.arange(size) + 0.5) * (running[-1] / size)
-    return as_points(rows[np.searchsorted(running[:-1], marks)])
+    return as_points(rows[weighted_positions(counts, _PROBE)])
 
 
 def _trimmed(probe: Floats) -> int:

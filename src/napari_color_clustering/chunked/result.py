@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from .. import maps, tables
-from ..classes import Classes
 from ..classifiers import ColorClassifier
 from ..core.arrays import Array, read_only
+from ..core.distinct import weighted_positions
 from ..core.histogram import Histogram
 from ..core.tally import Tally
 from ..labeling import label_colors, label_dtype
 from ..limits import require_memory
-from ..model import Model
+from ..model import Model, unedited
 from ..pixels import Pixels
 from ..ranges import UnitChange
 from ..result import Result, palette_for, sample_labeled
@@ -168,7 +168,7 @@ class LazyResult(Result):
 
 def lazy_result(pyramid: Pyramid, model: Model, units: UnitChange, was_fitted: bool) -> LazyResult:
     """Label nothing yet, and estimate the counts from what has been read so far."""
-    labeler = Labeler(replace(model, classes=Classes.unedited(model.n_clusters)), units)
+    labeler = Labeler(unedited(model), units)
     by_color = isinstance(model.classifier, ColorClassifier)
     size, exact = pyramid.levels[0].size, None
     if was_fitted and by_color:
@@ -227,9 +227,7 @@ def _from_histogram(histogram: Histogram, labeler: Labeler) -> tuple[Tally, tupl
     labels, sums = label_colors(
         rows, counts, None, classifier, units, _table(model)[1:], palette_for(model, units)
     )
-    running = counts.cumsum(dtype=np.float64)
-    size = min(_KEPT_SAMPLE, round(running[-1]))
-    picks = np.searchsorted(running[:-1], (np.arange(size) + 0.5) * (running[-1] / size))
+    picks = weighted_positions(counts, _KEPT_SAMPLE)
     return sums, (rows[picks], labels[picks])
 
 

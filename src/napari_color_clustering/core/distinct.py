@@ -54,6 +54,14 @@ def sample_positions(total: int, size: int) -> Array:
     return np.minimum(_strata(size, total).astype(np.int64), total - 1)
 
 
+def weighted_positions(counts: Array, most: int) -> Array:
+    """Up to `most` rows, evenly spaced among the pixels that the rows stand for."""
+    running = counts.cumsum(dtype=np.float64)
+    size = min(max(round(running[-1]), 1), most)
+    positions: Array = np.searchsorted(running[:-1], (np.arange(size) + 0.5) * (running[-1] / size))
+    return positions
+
+
 def merge(histograms: Sequence[Histogram], most: int | None = None) -> Histogram:
     """Add histograms. Unless the colors can be indexed, more than `most` are thinned to that."""
     colors = np.concatenate([histogram.colors for histogram in histograms])

@@ -14,7 +14,7 @@ from ..macro import steps
 from ..macro.views import default_pixel_size
 from ..methods.given_palette import palette_model
 from ..model import Model
-from ..options import SHARED
+from ..options import FOR_APPLY
 from ..pipeline import REMEMBERED
 from ..result import Result
 from .base_form import ImageForm, Work
@@ -41,8 +41,7 @@ class ApplyForm(ImageForm):
         # Left on "automatic", these are as the model was fitted.
         options = {
             name: replace(entry, optional=True, default=None) if name in REMEMBERED else entry
-            for name, entry in SHARED.items()
-            if name not in steps.FIT_ONLY
+            for name, entry in FOR_APPLY.items()
         }
         maps = ["quantized", "memberships", "uncertainty", "objects"]
         super().__init__(napari_viewer, [self.origin, self.file], options, (), maps)

@@ -11,7 +11,7 @@ from ..macro import steps
 from ..many import fit_with_notes
 from ..method import Method
 from ..methods import METHODS
-from ..options import SHARED
+from ..options import FOR_APPLY, SHARED
 from ..result import Result
 from .base_form import ImageForm, Work
 from .colors import result_keywords
@@ -52,7 +52,7 @@ class MethodForm(ImageForm):
                 return
             images = [source.load() for source in sources]
             model, notes = fit_with_notes(images, method, own | options)
-            again = {name: value for name, value in options.items() if name not in steps.FIT_ONLY}
+            again = {name: value for name, value in options.items() if name in FOR_APPLY}
             for source, image in zip(sources, images, strict=True):
                 summary = f"{method.title} of {len(sources)} images ({settings}), on {source.name}"
                 result = replace(model.apply(image, **again), notes=notes)

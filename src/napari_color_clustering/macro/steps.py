@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..model import Model
+from ..options import FOR_APPLY
 from ..result import Result
 from .handwork import Strokes, save_mask
 
 Role = Literal["image", "result", "edit", "map", "export"]
-# The shared options that a model holds, and `apply` does not take.
-FIT_ONLY = ("standardize", "level")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,7 @@ def fit_step(image: Any, model: Model, options: Mapping[str, Any], summary: str)
 
 def apply_step(image: Any, model: Model, options: Mapping[str, Any], summary: str) -> Step:
     function = Expression("ncc.load_model({}).apply", (Attachment("model.json", model.save),))
-    keywords = {name: value for name, value in options.items() if name not in FIT_ONLY}
+    keywords = {name: value for name, value in options.items() if name in FOR_APPLY}
     drawn = isinstance(options.get("mask"), DrawnMask)
     caution = "The mask was drawn by hand. It is saved beside this script, and used on every image."
     name = model.method if model.method.isidentifier() else "model"

@@ -32,7 +32,7 @@ def coarse_colors(
     """Points and weights of `detail` times the bins that it takes to fit `count` classes."""
     # Bins in many dimensions are too wide to stand for their colors.
     if format.channels > 3:
-        return format.to_space(as_points(histogram.colors), space), histogram.counts.astype(float)
+        return _every_color(histogram, format, space)
     wanted = detail * (768 + 16 * count)
     bins = histogram.bins(6 * wanted, least=count)
     return thin(format.to_space(bins.colors, space), bins.weights, wanted)
@@ -43,9 +43,12 @@ def weighted_colors(
 ) -> tuple[Floats, Floats]:
     """The points in `space` that a fit works on, and their weights."""
     if mode == "exact":
-        points = format.to_space(as_points(histogram.colors), space)
-        return points, histogram.counts.astype(np.float64)
+        return _every_color(histogram, format, space)
     return coarse_colors(histogram, format, space, count, detail)
+
+
+def _every_color(histogram: Histogram, format: ColorFormat, space: Space) -> tuple[Floats, Floats]:
+    return format.to_space(as_points(histogram.colors), space), histogram.counts.astype(np.float64)
 
 
 def precluster_colors(
@@ -96,14 +99,6 @@ def replace_nearest(centers: Floats, chosen: Floats) -> Floats:
     for center in chosen:
         centers = np.delete(centers, nearest(center[:, None], centers)[0], axis=0)
     return np.concatenate([chosen, centers])
-
-
-def own_colors(
-    histogram: Histogram, format: ColorFormat, count: int
-) -> tuple[Array, tuple[str, ...]]:
-    """For an image of `count` colors or fewer: those, dark to light, and what to tell the user."""
-    palette = histogram.colors[format.dark_to_light(histogram.colors)]
-    return palette, fewer_colors_note(len(palette), count)
 
 
 def fewer_colors_note(found: int, asked: int) -> tuple[str, ...]:
@@ -162,11 +157,11 @@ def settle(
 
 def fit_own_colors(histogram: Histogram, format: ColorFormat, space: Space, count: int) -> Fit:
     """Give back exactly an image of `count` colors or fewer."""
-    palette, notes = own_colors(histogram, format, count)
+    palette = histogram.colors[format.dark_to_light(histogram.colors)]
     centers = format.to_space(as_points(palette), space).T.copy()
     # Of colors that clipping makes one point, only the first would get pixels.
     used = np.unique(nearest(centers.T.copy(), centers)[0])
-    notes = notes if len(used) == len(palette) else fewer_colors_note(len(used), count)
+    notes = fewer_colors_note(len(used), count)
     return Fit(NearestCenter(centers[used], space), palette[used], notes=notes)
 
 
